@@ -1,0 +1,257 @@
+//! Takes our own options out of the command line.
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use atomicc_parser::{Key, Options};
+use atomicc_rewrite::Flags;
+
+use crate::cc1::Cc1;
+use crate::response;
+
+/// Driver options whose value is the next argument, which is then neither an option nor an input.
+const TAKE_A_VALUE: [&str; 30] = [
+    "-o",
+    "-x",
+    "-D",
+    "-U",
+    "-I",
+    "-L",
+    "-l",
+    "-B",
+    "-T",
+    "-u",
+    "-z",
+    "-MF",
+    "-MT",
+    "-MQ",
+    "-MJ",
+    "-include",
+    "-imacros",
+    "-isystem",
+    "-iquote",
+    "-idirafter",
+    "-isysroot",
+    "--sysroot",
+    "-target",
+    "-mllvm",
+    "-Xlinker",
+    "-Xassembler",
+    "-Xpreprocessor",
+    "-Xoffload-linker",
+    "-Xcuda-ptxas",
+    "-Xcuda-fatbinary",
+];
+
+/// Inputs that only the linker reads.
+const LINKER_EXTENSIONS: [&str; 5] = ["o", "obj", "a", "so", "lo"];
+
+/// Which of a command's compiles an option is for.
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Audience {
+    All,
+    Host,
+    Device,
+    /// `gfx90a`, or the `amdgcn` of a triple.
+    Architecture(String),
+}
+
+impl Audience {
+    /// For an option that passes the next argument on to some of the compiles.
+    fn of_prefix(argument: &str) -> Option<Audience> {
+        let architecture =
+            |name: &str| Audience::Architecture(name.split([':', '-']).next().unwrap_or(name).to_owned());
+        match argument {
+            "-Xclang" => Some(Audience::All),
+            "-Xarch_host" => Some(Audience::Host),
+            "-Xarch_device" | "-Xopenmp-target" => Some(Audience::Device),
+            _ => argument
+                .strip_prefix("-Xarch_")
+                .or(argument.strip_prefix("-Xopenmp-target="))
+                .map(architecture),
+        }
+    }
+
+    fn includes(&self, job: &Cc1) -> bool {
+        match self {
+            Audience::All => true,
+            Audience::Host => !job.is_offloaded(),
+            Audience::Device => job.is_offloaded(),
+            Audience::Architecture(name) => {
+                job.architecture() == *name || job.triple().split('-').next() == Some(name)
+            }
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+enum OwnOption {
+    BuildWide(Options),
+    Default(Key, bool),
+    /// Whether `-Watomic-unreached` is on, and whether it is an error.
+    Unreached(Option<bool>, Option<bool>),
+}
+
+impl OwnOption {
+    fn parse(argument: &str) -> Result<Option<OwnOption>> {
+        if let Some(list) = argument.strip_prefix("-fatomic=") {
+            let options =
+                Options::parse_flag(list).with_context(|| format!("invalid argument '{argument}'"))?;
+            return Ok(Some(OwnOption::BuildWide(options)));
+        }
+        Ok(match argument {
+            "-Watomic-unreached" => Some(OwnOption::Unreached(Some(true), None)),
+            "-Wno-atomic-unreached" => Some(OwnOption::Unreached(Some(false), None)),
+            "-Werror=atomic-unreached" => Some(OwnOption::Unreached(Some(true), Some(true))),
+            "-Wno-error=atomic-unreached" => Some(OwnOption::Unreached(None, Some(false))),
+            _ => Key::of_clang_flag(argument).map(|(key, on)| OwnOption::Default(key, on)),
+        })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum WarningLevel {
+    Off,
+    Warning,
+    Error,
+}
+
+/// Our options for one compile.
+pub struct JobOptions {
+    pub flags: Flags,
+    pub unreached: WarningLevel,
+}
+
+pub struct CommandLine {
+    own: Vec<(Audience, OwnOption)>,
+    /// Clang's arguments, with response files expanded.
+    others: Vec<OsString>,
+    /// The arguments as given, if clang can take them so.
+    verbatim: Option<Vec<OsString>>,
+    /// Clang's options, without their values.
+    options: Vec<OsString>,
+    has_source: bool,
+}
+
+impl CommandLine {
+    pub fn parse(given: Vec<OsString>) -> Result<CommandLine> {
+        let mut line = CommandLine {
+            own: Vec::new(),
+            others: Vec::new(),
+            verbatim: None,
+            options: Vec::new(),
+            has_source: false,
+        };
+        let mut arguments = response::expand(&given).into_iter();
+        while let Some(argument) = arguments.next() {
+            let text = argument.to_string_lossy();
+            let audience = Audience::of_prefix(&text);
+            let value =
+                (audience.is_some() || TAKE_A_VALUE.contains(&&*text)).then(|| arguments.next()).flatten();
+            let candidate = value.as_ref().filter(|_| audience.is_some()).unwrap_or(&argument);
+            if let Some(option) = OwnOption::parse(&candidate.to_string_lossy())? {
+                line.own.push((audience.unwrap_or(Audience::All), option));
+                continue;
+            }
+            if text.starts_with('-') && text != "-" {
+                line.options.push(argument.clone());
+            } else {
+                line.has_source |= !is_linker_input(argument.as_ref())
+                    || line.options.iter().any(|option| option.as_encoded_bytes().starts_with(b"-x"));
+            }
+            line.others.extend([argument].into_iter().chain(value));
+        }
+        let drained_a_pipe = given
+            .iter()
+            .filter_map(|argument| response::file_of(argument))
+            .any(|path| path.exists() && !path.is_file());
+        line.verbatim = (line.own.is_empty() && !drained_a_pipe).then_some(given);
+        Ok(line)
+    }
+
+    pub fn for_clang(&self) -> &[OsString] {
+        self.verbatim.as_ref().unwrap_or(&self.others)
+    }
+
+    pub fn has(&self, option: &str) -> bool {
+        self.options.iter().any(|other| other == option)
+    }
+
+    pub fn options(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.options.iter().map(OsString::as_os_str).filter_map(OsStr::to_str)
+    }
+
+    /// The arguments of a direct call of the front end.
+    pub fn as_cc1(&self) -> Option<&[OsString]> {
+        self.others.first().is_some_and(|first| first == "-cc1").then_some(&self.others)
+    }
+
+    pub fn has_atomic_flags(&self) -> bool {
+        self.own.iter().any(|(_, option)| !matches!(option, OwnOption::Unreached(..)))
+    }
+
+    /// False for links, queries and dry runs, which are clang's alone.
+    pub fn may_compile(&self) -> bool {
+        self.has_source && !self.has("-###") && !self.has("-cc1as")
+    }
+
+    pub fn for_job(&self, job: &Cc1) -> JobOptions {
+        let mut flags = Flags::default();
+        let mut is_on = !job.has("-Wno-everything");
+        let mut is_error = job.last_of(&["-Werror", "-Wno-error"]) == Some("-Werror");
+        for (_, option) in self.own.iter().filter(|(audience, _)| audience.includes(job)) {
+            match *option {
+                OwnOption::BuildWide(options) => flags.set_build_wide(options),
+                OwnOption::Default(key, on) => flags.set_default(key, on),
+                OwnOption::Unreached(on, error) => {
+                    (is_on, is_error) = (on.unwrap_or(is_on), error.unwrap_or(is_error))
+                }
+            }
+        }
+        let unreached = match (is_on && !job.has("-w"), is_error) {
+            (false, _) => WarningLevel::Off,
+            (true, false) => WarningLevel::Warning,
+            (true, true) => WarningLevel::Error,
+        };
+        JobOptions { flags, unreached }
+    }
+}
+
+fn is_linker_input(path: &Path) -> bool {
+    let is_versioned_library = path.file_name().is_some_and(|name| {
+        name.to_string_lossy().trim_end_matches(|c: char| c == '.' || c.is_ascii_digit()).ends_with(".so")
+    });
+    is_versioned_library
+        || path.extension().is_some_and(|extension| LINKER_EXTENSIONS.iter().any(|known| extension == *known))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> CommandLine {
+        CommandLine::parse(text.split(' ').map(OsString::from).collect()).unwrap()
+    }
+
+    #[test]
+    fn takes_our_options_but_not_values_that_look_like_them() {
+        let line = parse(
+            "-Xarch_device -fatomic=no_remote_memory:on -MT -fatomic=x -Xarch_host -O1 -fatomic-remote-memory a.hip",
+        );
+        assert_eq!(line.for_clang(), ["-MT", "-fatomic=x", "-Xarch_host", "-O1", "a.hip"]);
+    }
+
+    #[test]
+    fn links_and_queries_compile_nothing() {
+        for (text, may_compile) in [
+            ("a.o libb.so.1.2 -o app -l m", false),
+            ("--version", false),
+            ("-xc a.o", true),
+            ("-E -", true),
+            ("a.o b.c", true),
+        ] {
+            assert_eq!(parse(text).may_compile(), may_compile, "{text}");
+        }
+    }
+}

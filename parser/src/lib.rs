@@ -1,0 +1,23 @@
+//! Finds `clang::atomic` attributes in C and C++ source, and reads their options.
+//!
+//! Everything here is a function over bytes: no file or process is touched, and no input panics.
+//! Attributes are found by their tokens alone, so a parse error elsewhere never hides one.
+
+mod expansions;
+mod lex;
+mod options;
+mod placement;
+mod prefilter;
+mod sites;
+
+pub use expansions::{Expansion, expansions};
+pub use options::{Key, Options, Problem};
+pub use sites::{FeatureTest, Hint, Scan, Setting, Site, scan};
+
+/// Scaffolding's macros start with this. Their names have to fit in the six letters of `atomic`.
+pub const MACRO_STEM: &str = "__AT";
+
+/// Those macros turn each attribute into `EXPANDED_BLOCK(options)` for [`expansions`] to check.
+pub const EXPANDED_BLOCK: &str = "__atomicc_block";
+
+const GNU_KEYWORDS: [&str; 2] = ["__attribute__", "__attribute"];

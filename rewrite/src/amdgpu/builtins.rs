@@ -1,0 +1,88 @@
+//! Atomics that are written as calls, and are native whatever anyone promised.
+
+use super::GLOBAL;
+use crate::ir::{Call, Operand, Rmw};
+
+/// Callees that take a pointer and a value, and what they do.
+const POINTER_BUILTINS: [(&str, &str); 9] = [
+    ("@llvm.amdgcn.global.atomic.fadd", "fadd"),
+    ("@llvm.amdgcn.global.atomic.fmin", "fmin"),
+    ("@llvm.amdgcn.global.atomic.fmax", "fmax"),
+    ("@llvm.amdgcn.flat.atomic.fadd", "fadd"),
+    ("@llvm.amdgcn.flat.atomic.fmin", "fmin"),
+    ("@llvm.amdgcn.flat.atomic.fmax", "fmax"),
+    ("@llvm.amdgcn.atomic.inc", "uinc_wrap"),
+    ("@llvm.amdgcn.atomic.dec", "udec_wrap"),
+    ("@__ockl_atomic_add_noret_f32", "fadd"),
+];
+
+/// LLVM's numbers for the orders, which the increment and decrement take as an argument.
+const ORDERS: [(&str, &str); 4] = [("4", "acquire"), ("5", "release"), ("6", "acq_rel"), ("7", "seq_cst")];
+const SYSTEM_SCOPE_NUMBER: &str = "1";
+
+pub fn is_atomic_call(line: &str) -> bool {
+    line.contains("atomic")
+        && Call::parse(line)
+            .is_some_and(|call| pointer_builtin(&call).is_some() || !fixed_instructions(&call).is_empty())
+}
+
+/// The `atomicrmw` that means the same as this call.
+pub fn pointer_builtin(call: &Call) -> Option<Rmw> {
+    let (_, operation) = POINTER_BUILTINS.iter().find(|(name, _)| call.callee.starts_with(name))?;
+    let argument = |index: usize| call.arguments.get(index).map(|text| Operand::parse(text));
+    let is = |index, value: &str| argument(index).is_some_and(|argument| argument.value == value);
+    let mut rmw = Rmw::relaxed(
+        operation,
+        argument(0)?,
+        argument(1)?,
+        if is(3, SYSTEM_SCOPE_NUMBER) { "" } else { "agent" },
+    );
+    if let Some((_, order)) = ORDERS.iter().find(|(number, _)| is(2, number)) {
+        rmw.order = (*order).into();
+    }
+    rmw.volatile = is(4, "true");
+    Some(rmw)
+}
+
+/// The atomics in inline assembly or a buffer intrinsic, which have no pointer to build a loop on.
+/// Each comes with its name and an `atomicrmw` that is safe on the same memory.
+pub fn fixed_instructions<'a>(call: &Call<'a>) -> Vec<(&'a str, Rmw)> {
+    let named = match call.inline_assembly() {
+        Some(assembly) => {
+            let words =
+                assembly.split(|character: char| !character.is_ascii_alphanumeric() && character != '_');
+            words
+                .filter_map(|word| {
+                    Some((
+                        word.trim_start_matches(|c: char| c.is_ascii_digit() || c == 'A'),
+                        word.split_once("_atomic_")?.1,
+                    ))
+                })
+                .collect()
+        }
+        None => {
+            let name = call.callee.strip_prefix('@').filter(|name| name.starts_with("llvm.amdgcn."));
+            Vec::from_iter(name.and_then(|name| Some((name, name.split_once(".buffer.atomic.")?.1))))
+        }
+    };
+    named.into_iter().map(|(name, operation)| (name, likeness(operation))).collect()
+}
+
+/// `operation` is the end of a mnemonic or of an intrinsic's name: `add_f32`, `smin_x2`, `fadd.v2f16`.
+fn likeness(operation: &str) -> Rmw {
+    let is_floating_point =
+        operation.starts_with('f') || ["f16", "f32", "f64"].iter().any(|ty| operation.contains(ty));
+    let (name, ty) = match (is_floating_point, operation.contains("add")) {
+        _ if operation.contains("swap") => ("xchg", "i32"),
+        (true, true) if operation.contains("f32") => ("fadd", "float"),
+        (true, _) => ("fmin", "double"),
+        (false, true) => ("add", "i32"),
+        (false, false) => ("min", "i32"),
+    };
+    Rmw::relaxed(
+        name,
+        Operand::new(&format!("ptr addrspace({GLOBAL})"), "undef"),
+        Operand::new(ty, "undef"),
+        "agent",
+    )
+}

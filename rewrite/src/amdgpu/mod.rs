@@ -1,0 +1,31 @@
+//! Makes AMDGPU backends from LLVM 14 to 23 choose as LLVM 22 does.
+//!
+//! What is safe on each architecture is a table. What a backend does with a given spelling of an
+//! atomic is not: it is asked, because vendors' compilers lie between releases.
+
+mod architectures;
+mod builtins;
+mod lower;
+mod metadata;
+mod probe;
+mod rules;
+mod spellings;
+mod tag;
+
+pub(crate) use builtins::is_atomic_call;
+pub use lower::lower;
+pub use probe::{Backend, Probe, Verdict};
+pub(crate) use tag::Tagger;
+
+pub struct Target {
+    /// Such as `gfx90a`.
+    pub architecture: String,
+    /// The linker may yet inline this code into another file's.
+    pub is_linked_as_ir: bool,
+}
+
+const GENERIC: u32 = 0;
+const GLOBAL: u32 = 1;
+const REGION: u32 = 2;
+const SHARED: u32 = 3;
+const PRIVATE: u32 = 5;

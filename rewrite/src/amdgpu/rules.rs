@@ -1,0 +1,60 @@
+//! When a hardware atomic gives the right result. These are LLVM 22's rules.
+
+use atomicc_parser::Key;
+
+use super::architectures::{Architecture, Feature};
+use super::{GENERIC, GLOBAL, PRIVATE, REGION, SHARED};
+use crate::ir::Rmw;
+use crate::request::{Promises, Stance, Stances};
+
+pub fn is_system_scope(rmw: &Rmw) -> bool {
+    matches!(&*rmw.scope, "" | "one-as")
+}
+
+pub fn is_safe(rmw: &Rmw, promises: Promises, architecture: &Architecture) -> bool {
+    let is_on_chip = matches!(rmw.pointer.address_space(), SHARED | REGION | PRIVATE);
+    // PCIe carries these two, and compare-and-swap.
+    if is_on_chip || matches!(&*rmw.operation, "add" | "xchg") {
+        return true;
+    }
+    let is_coherent = architecture.has(Feature::CoherentAtAgentScope);
+    let is_local = promises.has(Key::NoRemoteMemory) && (is_coherent || !rmw.is_floating_point());
+    let memory_allows =
+        promises.has(Key::NoFineGrainedMemory) || is_local || (is_coherent && !is_system_scope(rmw));
+    let denormals_allow = !may_flush_denormals(rmw)
+        || promises.has(Key::IgnoreDenormalMode)
+        || architecture.has(Feature::KeepsDenormals);
+    memory_allows && denormals_allow
+}
+
+pub fn may_flush_denormals(rmw: &Rmw) -> bool {
+    rmw.operation == "fadd" && rmw.value.ty == "float"
+}
+
+/// Whether what was refused rules the instruction out, even if all that was left open holds.
+pub fn needs_loop(rmw: &Rmw, stances: Stances, flushes_denormals: bool, architecture: &Architecture) -> bool {
+    let at_best = stances.promises(&[Stance::Promised, Stance::Assumed, Stance::Open]);
+    !is_safe(rmw, at_best.with(Key::IgnoreDenormalMode, flushes_denormals), architecture)
+}
+
+/// Whether the architecture is known to have an instruction for this on global memory.
+pub fn has_instruction(rmw: &Rmw, is_result_used: bool, architecture: &Architecture) -> bool {
+    let has = |feature| architecture.has(feature);
+    let exists = match (&*rmw.operation, &*rmw.value.ty) {
+        ("fadd", "float") => has(Feature::AddF32) || (has(Feature::AddF32WithoutResult) && !is_result_used),
+        ("fadd", "double") => has(Feature::AddF64),
+        ("fmin" | "fmax", "float") => has(Feature::MinMaxF32),
+        ("fmin" | "fmax", "double") => has(Feature::MinMaxF64),
+        (
+            "sub" | "and" | "or" | "xor" | "min" | "max" | "umin" | "umax" | "uinc_wrap" | "udec_wrap",
+            "i32" | "i64",
+        ) => architecture.is_known(),
+        _ => false,
+    };
+    exists && matches!(rmw.pointer.address_space(), GENERIC | GLOBAL)
+}
+
+/// Whether that instruction also takes a generic pointer.
+pub fn has_flat_instruction(rmw: &Rmw, architecture: &Architecture) -> bool {
+    !may_flush_denormals(rmw) || architecture.has(Feature::FlatAddF32)
+}

@@ -1,0 +1,133 @@
+//! Writes the instructions that take the place of one.
+
+use std::fmt::Display;
+
+use super::instruction::{Operand, split_result};
+use super::lex::{replace_symbols, split_list};
+
+/// One builder serves one function, so that its names are unique there.
+pub struct Builder {
+    stem: String,
+    names: usize,
+    lines: Vec<String>,
+    /// The attachment that gives each instruction the source location of the one replaced.
+    location: String,
+    block: Option<String>,
+    pub declarations: Vec<String>,
+}
+
+impl Builder {
+    pub fn new(function: &str) -> Builder {
+        let mut stem = "rmw.".to_owned();
+        while function.contains(&format!("%{stem}")) {
+            stem.insert(0, '_');
+        }
+        Builder {
+            stem,
+            names: 0,
+            lines: Vec::new(),
+            location: String::new(),
+            block: None,
+            declarations: Vec::new(),
+        }
+    }
+
+    /// The text that replaces `line`. `build` returns the value that stands for its result, if that is needed.
+    pub fn replace(
+        &mut self,
+        line: &str,
+        ty: &str,
+        build: impl FnOnce(&mut Builder) -> Option<Operand>,
+    ) -> String {
+        let location = split_list(line, b',').into_iter().find(|part| part.starts_with("!dbg "));
+        self.location = location.map(|location| format!(", {location}")).unwrap_or_default();
+        self.block = None;
+        let value = build(self);
+        let Some(result) = split_result(line).0 else { return std::mem::take(&mut self.lines).join("\n") };
+        // The name is defined even if unused, because numbered values may leave no gap.
+        let value = value.unwrap_or_else(|| self.value(ty, format!("bitcast {ty} undef to {ty}")));
+        let text = std::mem::take(&mut self.lines).join("\n");
+        replace_symbols(&text, b'%', |name| (text[name] == value.value).then(|| result.to_owned()))
+            .into_owned()
+    }
+
+    /// The instructions that `build` emits, followed by the line that it returns.
+    pub fn precede(&mut self, build: impl FnOnce(&mut Builder) -> String) -> String {
+        self.location.clear();
+        let last = build(self);
+        self.lines.drain(..).chain([last]).collect::<Vec<_>>().join("\n")
+    }
+
+    /// A name for a label or, after a `%`, for a value.
+    pub fn fresh(&mut self) -> String {
+        self.names += 1;
+        format!("{}{}", self.stem, self.names)
+    }
+
+    pub fn emit(&mut self, instruction: impl Display) {
+        let instruction = instruction.to_string();
+        let location = if instruction.contains(", !dbg ") { "" } else { &self.location };
+        self.lines.push(format!("  {instruction}{location}"));
+    }
+
+    pub fn value(&mut self, ty: &str, instruction: impl Display) -> Operand {
+        let name = format!("%{}", self.fresh());
+        self.emit(format!("{name} = {instruction}"));
+        Operand::new(ty, &name)
+    }
+
+    /// `operand` as a `ty`, by the cast named, unless it is one already.
+    pub fn cast(&mut self, cast: &str, operand: &Operand, ty: &str) -> Operand {
+        if operand.ty == ty { operand.clone() } else { self.value(ty, format!("{cast} {operand} to {ty}")) }
+    }
+
+    /// Calls an intrinsic and notes its declaration.
+    pub fn call(&mut self, ty: &str, name: &str, arguments: &[&Operand]) -> Operand {
+        let list = |show: fn(&Operand) -> String| {
+            arguments.iter().map(|argument| show(argument)).collect::<Vec<_>>().join(", ")
+        };
+        self.declarations.push(format!("declare {ty} @{name}({})", list(|argument| argument.ty.clone())));
+        self.value(ty, format!("call {ty} @{name}({})", list(Operand::to_string)))
+    }
+
+    pub fn start_block(&mut self, label: &str) {
+        self.lines.push(format!("{label}:"));
+        self.block = Some(label.to_owned());
+    }
+
+    /// The label of the current block, for a phi. Starts a block if this one's label is not ours.
+    pub fn current_block(&mut self) -> String {
+        if self.block.is_none() {
+            let label = self.fresh();
+            self.emit(format!("br label %{label}"));
+            self.start_block(&label);
+        }
+        self.block.clone().unwrap_or_default()
+    }
+
+    /// `condition ? then : otherwise`, with a value if both sides give one.
+    pub fn branch(
+        &mut self,
+        condition: &Operand,
+        then: impl FnOnce(&mut Builder) -> Option<Operand>,
+        otherwise: impl FnOnce(&mut Builder) -> Option<Operand>,
+    ) -> Option<Operand> {
+        let [then_label, else_label, join] = [(); 3].map(|()| self.fresh());
+        self.emit(format!("br {condition}, label %{then_label}, label %{else_label}"));
+        self.start_block(&then_label);
+        let first = then(self).zip(self.block.clone());
+        self.emit(format!("br label %{join}"));
+        self.start_block(&else_label);
+        let second = otherwise(self).zip(self.block.clone());
+        self.emit(format!("br label %{join}"));
+        self.start_block(&join);
+        let ((first, first_block), (second, second_block)) = first.zip(second)?;
+        Some(self.value(
+            &first.ty,
+            format!(
+                "phi {} [ {}, %{first_block} ], [ {}, %{second_block} ]",
+                first.ty, first.value, second.value
+            ),
+        ))
+    }
+}

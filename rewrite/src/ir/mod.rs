@@ -1,0 +1,18 @@
+//! Just enough of textual LLVM IR, from LLVM 14 to 23, to edit atomics and calls.
+//!
+//! It reads what LLVM prints: one instruction a line, and a function's `}` on a line of its own.
+
+mod builder;
+mod debug_info;
+mod function;
+mod instruction;
+pub mod lex;
+mod module;
+mod pointers;
+
+pub use builder::Builder;
+pub use debug_info::duplicate_debug_info;
+pub use function::{Function, Header, file_local_variable, function_pointer_type, label, targets};
+pub use instruction::{Call, Operand, Rmw, is_atomic, opcode, split_result, syncscope};
+pub use module::{Entity, Kind, Linkage, Module, Patch};
+pub use pointers::Definitions;

@@ -1,0 +1,211 @@
+//! An index of a module's top-level entities, and the edits to make to them.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+
+use super::lex::symbols;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Function,
+    Declaration,
+    Variable,
+    Alias,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Linkage {
+    /// This file's definition, which other files may use.
+    Strong,
+    /// Seen by this file only.
+    Local,
+    /// Inline or a template: every file that uses it has a copy, and the linker keeps one.
+    Inline,
+    /// As `Inline`, but other files may count on this copy, as on an explicit instantiation.
+    Instantiated,
+    /// The linker may put a different definition in its place.
+    Replaceable,
+}
+
+const LINKAGES: [(&str, Linkage); 7] = [
+    ("private", Linkage::Local),
+    ("internal", Linkage::Local),
+    ("linkonce_odr", Linkage::Inline),
+    ("available_externally", Linkage::Inline),
+    ("weak_odr", Linkage::Instantiated),
+    ("linkonce", Linkage::Replaceable),
+    ("weak", Linkage::Replaceable),
+];
+
+impl Linkage {
+    pub(super) fn of_word(word: &str) -> Option<Linkage> {
+        LINKAGES.iter().find(|(known, _)| *known == word).map(|&(_, linkage)| linkage)
+    }
+}
+
+#[derive(Debug)]
+pub struct Entity<'a> {
+    /// With its `@`.
+    pub name: &'a str,
+    pub kind: Kind,
+    pub linkage: Linkage,
+    /// Whole lines.
+    pub text: &'a str,
+    span: Range<usize>,
+}
+
+impl<'a> Entity<'a> {
+    pub fn first_line(&self) -> &'a str {
+        self.text.lines().next().unwrap_or_default()
+    }
+}
+
+pub struct Module<'a> {
+    text: &'a str,
+    pub entities: Vec<Entity<'a>>,
+    by_name: HashMap<&'a str, usize>,
+    attribute_groups: HashMap<&'a str, &'a str>,
+    metadata: Vec<&'a str>,
+}
+
+impl<'a> Module<'a> {
+    pub fn parse(text: &'a str) -> Module<'a> {
+        let mut module = Module {
+            text,
+            entities: Vec::new(),
+            by_name: HashMap::new(),
+            attribute_groups: HashMap::new(),
+            metadata: Vec::new(),
+        };
+        let mut at = 0;
+        while at < text.len() {
+            let rest = &text[at..];
+            let terminator = if rest.starts_with("define ") { "\n}\n" } else { "\n" };
+            let end = memchr::memmem::find(rest.as_bytes(), terminator.as_bytes());
+            let item = end.map_or(rest, |end| &rest[..end + terminator.len()]);
+            module.index(item, at..at + item.len());
+            at += item.len();
+        }
+        module
+    }
+
+    fn index(&mut self, text: &'a str, span: Range<usize>) -> Option<()> {
+        let (first_word, rest) = text.split_once(' ')?;
+        if let Some(number) = first_word.strip_prefix('!') {
+            // LLVM numbers nodes densely, so a number cannot exceed the size of the text.
+            let number = number.parse::<usize>().ok().filter(|&number| number < self.text.len())?;
+            self.metadata.resize(self.metadata.len().max(number + 1), "");
+            self.metadata[number] = rest.strip_prefix("= ")?.trim_end();
+            return Some(());
+        }
+        if first_word == "attributes" {
+            let (group, attributes) = rest.split_once(" = ")?;
+            self.attribute_groups.insert(group, attributes);
+            return Some(());
+        }
+        let is_global = first_word.starts_with('@');
+        let name =
+            symbols(text, b'@').next().filter(|_| is_global || matches!(first_word, "define" | "declare"))?;
+        let mut keywords = if is_global { text[name.end..].strip_prefix(" = ")? } else { rest }.split(' ');
+        let linkage = keywords.clone().next().and_then(Linkage::of_word).unwrap_or(Linkage::Strong);
+        let kind = match first_word {
+            "define" => Kind::Function,
+            "declare" => Kind::Declaration,
+            _ => match keywords.find(|word| matches!(*word, "global" | "constant" | "alias" | "ifunc"))? {
+                "global" | "constant" => Kind::Variable,
+                _ => Kind::Alias,
+            },
+        };
+        let name = &text[name];
+        self.by_name.insert(name, self.entities.len());
+        self.entities.push(Entity { name, kind, linkage, text, span });
+        Some(())
+    }
+
+    pub fn index_of(&self, name: &str) -> Option<usize> {
+        self.by_name.get(name).copied()
+    }
+
+    pub fn entity(&self, name: &str) -> Option<&Entity<'a>> {
+        self.index_of(name).map(|index| &self.entities[index])
+    }
+
+    pub fn attributes_of(&self, function: &Entity) -> &'a str {
+        let group = function.first_line().split(' ').find_map(|word| self.attribute_groups.get(word));
+        group.copied().unwrap_or_default()
+    }
+
+    /// Judged by the functions' signatures and bodies, where one dialect never has the other's pointers.
+    pub fn has_typed_pointers(&self) -> bool {
+        let dialect = |word: &str| match word.trim_end_matches(',') {
+            "ptr" => Some(false),
+            word => word.ends_with('*').then_some(true),
+        };
+        let functions = self.entities.iter().filter(|entity| entity.kind == Kind::Function);
+        functions
+            .flat_map(|function| function.text.split('"').step_by(2).flat_map(|code| code.split([' ', '('])))
+            .find_map(dialect)
+            .unwrap_or(false)
+    }
+
+    pub fn has_attribute_anywhere(&self, attribute: &str) -> bool {
+        self.attribute_groups.values().any(|group| group.contains(attribute))
+    }
+
+    /// The definition of a node such as `!12`.
+    pub fn metadata(&self, reference: &str) -> Option<&'a str> {
+        self.metadata.get(reference.strip_prefix('!')?.parse::<usize>().ok()?).copied()
+    }
+}
+
+/// Edits to a module. What they do not name is copied through.
+pub struct Patch<'a> {
+    pub module: &'a Module<'a>,
+    replacements: Vec<(Range<usize>, String)>,
+    declarations: BTreeSet<String>,
+    new_metadata: Vec<String>,
+}
+
+impl<'a> Patch<'a> {
+    pub fn new(module: &'a Module<'a>) -> Self {
+        Patch { module, replacements: Vec::new(), declarations: BTreeSet::new(), new_metadata: Vec::new() }
+    }
+
+    pub fn replace(&mut self, entity: &Entity, text: String) {
+        self.replacements.push((entity.span.clone(), text));
+    }
+
+    /// Adds each `declare` line whose function the module lacks.
+    pub fn declare(&mut self, declarations: impl IntoIterator<Item = String>) {
+        let is_new =
+            |line: &String| symbols(line, b'@').all(|name| self.module.entity(&line[name]).is_none());
+        self.declarations.extend(declarations.into_iter().filter(is_new));
+    }
+
+    /// The reference that the node added after `ahead` more will have.
+    pub fn next_metadata(&self, ahead: usize) -> String {
+        format!("!{}", self.module.metadata.len() + self.new_metadata.len() + ahead)
+    }
+
+    pub fn add_metadata(&mut self, definition: &str) -> String {
+        let reference = self.next_metadata(0);
+        self.new_metadata.push(format!("{reference} = {definition}"));
+        reference
+    }
+
+    pub fn apply(mut self) -> String {
+        self.replacements.sort_by_key(|(span, _)| span.start);
+        let mut text = String::with_capacity(self.module.text.len());
+        let mut copied = 0;
+        for (span, replacement) in self.replacements {
+            text += &self.module.text[copied..span.start];
+            text += &replacement;
+            copied = span.end;
+        }
+        text += &self.module.text[copied..];
+        for line in self.declarations.iter().chain(&self.new_metadata) {
+            text.extend(["\n", line]);
+        }
+        text
+    }
+}

@@ -1,0 +1,32 @@
+//! Carries a block's options from source text to the instruction.
+//!
+//! 1. [`source`] turns each attribute into a marker that every clang compiles.
+//! 2. [`resolve()`] reads the markers in unoptimised IR, and tags each atomic with its options.
+//! 3. [`amdgpu::lower`] turns the tags, in optimised IR, into what this backend needs to see.
+//!
+//! No file or process is touched here, and IR that is not edited is copied byte for byte.
+
+pub mod amdgpu;
+mod cas_loop;
+mod ir;
+mod marker;
+mod request;
+mod resolve;
+pub mod source;
+
+pub use marker::Location;
+pub use resolve::{Flags, Notice, Resolved, Settings, Severity, TargetRegions, resolve, target_regions};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read this LLVM IR, so its atomic options cannot be honoured: {0}")]
+    UnreadableIr(String),
+    #[error("more than {0} different combinations of atomic options and scope in one file")]
+    TooManyRequests(usize),
+}
+
+impl Error {
+    fn unreadable(line: &str) -> Error {
+        Error::UnreadableIr(line.trim().to_owned())
+    }
+}

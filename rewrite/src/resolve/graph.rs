@@ -1,0 +1,103 @@
+//! Who mentions whom in a module, and so who can lead to an atomic.
+
+use super::api;
+use super::outline::Outlines;
+use crate::amdgpu;
+use crate::ir::lex::symbols;
+use crate::ir::{Entity, Kind, Module, is_atomic};
+
+/// Every vector is indexed like the module's entities.
+pub struct Graph<'a> {
+    pub module: &'a Module<'a>,
+    /// How often others name each entity.
+    pub mentions: Vec<usize>,
+    /// It has an atomic, or calls a function by name that leads to one so.
+    pub calls_atomic: Vec<bool>,
+    /// It may lead to an atomic in any way, through pointers and tables too.
+    pub reaches_atomic: Vec<bool>,
+    /// It has a block, or mentions what leads to one.
+    pub reaches_block: Vec<bool>,
+    /// The functions that may lead to an atomic and that a pointer may hold.
+    pub pointees: Vec<usize>,
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(module: &'a Module<'a>, outlines: &Outlines) -> Graph<'a> {
+        let entities = &module.entities;
+        let is_users = |index: usize| {
+            outlines.by_entity.contains_key(&index) || !api::is_device_library(entities[index].name)
+        };
+        let mut mentions = vec![0; entities.len()];
+        let mut callers = vec![Vec::new(); entities.len()];
+        let mut users = vec![Vec::new(); entities.len()];
+        let mut is_pointee = vec![false; entities.len()];
+        for (user, entity) in entities.iter().enumerate() {
+            for name in symbols(entity.text, b'@').skip(1) {
+                let Some(used) = module.index_of(&entity.text[name.clone()]) else { continue };
+                mentions[used] += 1;
+                if !is_users(user) || entity.name.starts_with("@llvm.") {
+                    continue;
+                }
+                users[used].push(user);
+                if entity.kind == Kind::Alias || entity.text[name.end..].starts_with('(') {
+                    callers[used].push(user);
+                } else {
+                    is_pointee[used] = true;
+                }
+            }
+        }
+
+        let functions =
+            || (0..entities.len()).filter(|&index| entities[index].kind == Kind::Function && is_users(index));
+        let atomic: Vec<_> = functions().filter(|&index| has_atomic(&entities[index])).collect();
+        let pointees_among = |reaching: &[bool]| {
+            functions().filter(|&index| is_pointee[index] && reaching[index]).collect::<Vec<_>>()
+        };
+        let mut reaches_atomic = closure(atomic.iter().copied(), &users);
+        if !pointees_among(&reaches_atomic).is_empty() {
+            let calling_pointers = functions().filter(|&index| calls_a_pointer(&entities[index]));
+            reaches_atomic = closure(atomic.iter().copied().chain(calling_pointers), &users);
+        }
+        Graph {
+            module,
+            mentions,
+            calls_atomic: closure(atomic.into_iter(), &callers),
+            reaches_block: closure(outlines.by_entity.keys().copied(), &users),
+            pointees: pointees_among(&reaches_atomic),
+            reaches_atomic,
+        }
+    }
+
+    /// The entity of this name, or the one that it is an alias of.
+    pub fn definition(&self, name: &str) -> Option<usize> {
+        let entity = self.module.entity(name)?;
+        let name =
+            if entity.kind == Kind::Alias { &entity.text[symbols(entity.text, b'@').nth(1)?] } else { name };
+        self.module.index_of(name)
+    }
+}
+
+/// Whether this instruction is an atomic in any of its forms.
+pub fn performs_atomic(line: &str) -> bool {
+    is_atomic(line) || amdgpu::is_atomic_call(line)
+}
+
+fn has_atomic(function: &Entity) -> bool {
+    let may_have = |text: &str| text.contains("atomic") || text.contains("cmpxchg");
+    may_have(function.text) && function.text.lines().any(|line| may_have(line) && performs_atomic(line))
+}
+
+fn calls_a_pointer(function: &Entity) -> bool {
+    symbols(function.text, b'%').any(|name| function.text[name.end..].starts_with('('))
+}
+
+fn closure(seeds: impl Iterator<Item = usize>, users: &[Vec<usize>]) -> Vec<bool> {
+    let mut reached = vec![false; users.len()];
+    let mut pending: Vec<_> = seeds.collect();
+    while let Some(index) = pending.pop() {
+        if !std::mem::replace(&mut reached[index], true) {
+            pending.extend(&users[index]);
+        }
+    }
+    reached
+}

@@ -1,0 +1,194 @@
+//! Finds the block that each instruction lies in, and takes the markers out.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use atomicc_parser::Options;
+
+use super::api;
+use super::graph::Graph;
+use crate::ir::lex::symbols;
+use crate::ir::{Call, Function, Kind, Module, Operand, Patch, label, opcode, split_result, targets};
+use crate::marker::{self, Marker};
+use crate::{Error, Location};
+
+pub struct Block {
+    pub parent: Option<usize>,
+    /// With those of the blocks around it.
+    pub options: Options,
+    pub location: Location,
+}
+
+/// A function as it would be without its markers.
+pub struct Outline<'a> {
+    pub function: Function<'a>,
+    pub blocks: Vec<Block>,
+    /// The innermost block of each line.
+    pub block_at: Vec<Option<usize>>,
+}
+
+/// The outlines of the functions that have blocks, by entity.
+pub struct Outlines<'a> {
+    pub by_entity: BTreeMap<usize, Outline<'a>>,
+    /// How often the markers mention each string and intrinsic.
+    marker_data: HashMap<&'a str, usize>,
+}
+
+impl<'a> Outlines<'a> {
+    pub fn read(module: &Module<'a>) -> Result<Outlines<'a>, Error> {
+        let mut outlines = Outlines { by_entity: BTreeMap::new(), marker_data: HashMap::new() };
+        for (index, entity) in module.entities.iter().enumerate() {
+            if entity.kind == Kind::Function && entity.text.contains(marker::INTRINSIC) {
+                let outline = Outline::read(entity.text, module, &mut outlines.marker_data)?;
+                outlines.by_entity.extend((!outline.blocks.is_empty()).then_some((index, outline)));
+            }
+        }
+        Ok(outlines)
+    }
+
+    /// Drops the strings and the declaration that only markers used.
+    pub fn remove_marker_data(&self, graph: &Graph, patch: &mut Patch) {
+        for (name, &mentions) in &self.marker_data {
+            if let Some(index) =
+                graph.module.index_of(name).filter(|&index| graph.mentions[index] == mentions)
+            {
+                patch.replace(&graph.module.entities[index], String::new());
+            }
+        }
+    }
+}
+
+impl<'a> Outline<'a> {
+    /// A function that has no blocks.
+    pub fn plain(text: &'a str) -> Outline<'a> {
+        let function = Function::parse(text);
+        Outline { block_at: vec![None; function.lines.len()], blocks: Vec::new(), function }
+    }
+
+    pub fn block(&self, line: usize) -> Option<&Block> {
+        self.block_at[line].map(|index| &self.blocks[index])
+    }
+
+    pub fn options(&self, line: usize) -> Options {
+        self.block(line).map(|block| block.options).unwrap_or_default()
+    }
+
+    /// `block` and the blocks around it.
+    pub fn ancestry(&self, block: Option<usize>) -> impl Iterator<Item = usize> {
+        std::iter::successors(block, |&index| self.blocks[index].parent)
+    }
+
+    fn read(
+        text: &'a str,
+        module: &Module,
+        marker_data: &mut HashMap<&'a str, usize>,
+    ) -> Result<Outline<'a>, Error> {
+        let mut lines = text.lines().filter(|line| !line.is_empty());
+        let header = lines.next().unwrap_or_default();
+        let mut outline = Outline {
+            function: Function { header: header.into(), lines: Vec::new() },
+            blocks: Vec::new(),
+            block_at: Vec::new(),
+        };
+        let mut open: Vec<(usize, &str)> = Vec::new();
+        let mut seams = HashSet::new();
+        while let Some(line) = lines.next() {
+            open.pop_if(|(_, end)| label(line) == Some(end));
+            let parent = open.last().map(|&(block, _)| block);
+            let Some(Marker { options, location }) = Marker::read(line, module)? else {
+                outline.push(line.into(), parent);
+                continue;
+            };
+            symbols(line, b'@').for_each(|name| *marker_data.entry(&line[name]).or_default() += 1);
+            let (start, end) = skip_scaffolding(&mut lines).ok_or_else(|| Error::unreadable(line))?;
+            outline.push(format!("  br label %{start}").into(), parent);
+            outline.push(format!("{start}:").into(), parent);
+            seams.extend([start, end]);
+            open.push((outline.blocks.len(), end));
+            let options =
+                options.over(parent.map(|parent| outline.blocks[parent].options).unwrap_or_default());
+            outline.blocks.push(Block { parent, options, location });
+        }
+        if !open.is_empty() {
+            return Err(Error::unreadable(header));
+        }
+        outline.close_seams(&seams);
+        outline.release_outer_destructors();
+        outline.function.renumber();
+        Ok(outline)
+    }
+
+    fn push(&mut self, line: Cow<'a, str>, block: Option<usize>) {
+        self.function.lines.push(line);
+        self.block_at.push(block);
+    }
+
+    /// Joins the basic blocks that only the scaffolding kept apart.
+    fn close_seams(&mut self, seams: &HashSet<&str>) {
+        let mut jumps: HashMap<String, usize> = HashMap::new();
+        for target in self.function.lines.iter().flat_map(|line| targets(line)) {
+            *jumps.entry(target.to_owned()).or_default() += 1;
+        }
+        let mut current = self.function.entry_label();
+        let mut joined = HashMap::new();
+        let lines = std::mem::take(&mut self.function.lines);
+        for (line, block) in lines.into_iter().zip(std::mem::take(&mut self.block_at)) {
+            if let Some(name) = label(&line) {
+                let falls_in = self
+                    .function
+                    .lines
+                    .last()
+                    .is_some_and(|last| last.starts_with("  br label ") && targets(last).eq([name]));
+                if falls_in && seams.contains(name) && jumps[name] == 1 {
+                    self.function.lines.pop();
+                    self.block_at.pop();
+                    joined.insert(name.to_owned(), current.clone());
+                    continue;
+                }
+                current = name.to_owned();
+            }
+            self.push(line, block);
+        }
+        self.function.rename_predecessors(&joined);
+    }
+
+    /// Where a jump out of a block is the only way out of an outer scope, clang puts that scope's
+    /// destructor calls before the jump. They belong to the block in which their object was made.
+    fn release_outer_destructors(&mut self) {
+        let mut objects: HashMap<&str, &str> = HashMap::new();
+        let mut made_in: HashMap<&str, Option<usize>> = HashMap::new();
+        let mut released = Vec::new();
+        for (index, line) in self.function.lines.iter().enumerate() {
+            let (result, instruction) = split_result(line);
+            let mut mentioned =
+                symbols(instruction, b'%').filter_map(|name| objects.get(&instruction[name]).copied());
+            match (opcode(line), result) {
+                ("alloca", Some(name)) => objects.extend([(name, name)]),
+                ("addrspacecast" | "bitcast", Some(name)) => {
+                    let object = mentioned.next();
+                    objects.extend(object.map(|object| (name, object)));
+                }
+                _ => mentioned.for_each(|object| _ = made_in.entry(object).or_insert(self.block_at[index])),
+            }
+            let destructor = Call::parse(line).filter(|call| api::is_destructor(call.callee));
+            let this = destructor.and_then(|call| Some(Operand::parse(call.arguments.first()?).value));
+            if let Some(&home) = this.and_then(|this| made_in.get(objects.get(&*this)?)) {
+                released.push((
+                    index,
+                    self.ancestry(self.block_at[index])
+                        .find(|&block| self.ancestry(home).any(|other| other == block)),
+                ));
+            }
+        }
+        for (index, block) in released {
+            self.block_at[index] = block;
+        }
+    }
+}
+
+/// Consumes what follows a marker up to the block's first label. Returns that, and the label after the block.
+fn skip_scaffolding<'a>(lines: &mut impl Iterator<Item = &'a str>) -> Option<(&'a str, &'a str)> {
+    let start = targets(lines.find(|line| opcode(line) == "br")?).nth(1)?;
+    let end_of_empty_branch = lines.take_while(|line| label(line) != Some(start)).last()?;
+    Some((start, targets(end_of_empty_branch).next()?))
+}

@@ -1,0 +1,61 @@
+//! `-Watomic-unreached`: a block whose only atomics are in functions that it does not govern.
+
+use std::collections::{BTreeMap, HashSet};
+
+use atomicc_parser::Key;
+
+use super::api::{self, Api};
+use super::graph::{Graph, performs_atomic};
+use super::outline::Outlines;
+use super::{Notice, Severity};
+use crate::ir::lex::symbols;
+
+/// A block counts as one, however many instantiations it has.
+pub fn notices(graph: &Graph, outlines: &Outlines) -> Vec<Notice> {
+    let mut governing = HashSet::new();
+    let mut missed = BTreeMap::new();
+    let outside_apis = outlines
+        .by_entity
+        .iter()
+        .filter(|&(&entity, _)| Api::of(graph.module.entities[entity].name).is_none());
+    for (_, outline) in outside_apis {
+        for (index, line) in
+            outline.function.lines.iter().enumerate().filter(|&(index, _)| outline.block_at[index].is_some())
+        {
+            let locations =
+                || outline.ancestry(outline.block_at[index]).map(|block| &outline.blocks[block].location);
+            let through_calls = outline.options(index).get(Key::ThroughCalls);
+            if performs_atomic(line) {
+                governing.extend(locations());
+            }
+            for span in symbols(line, b'@') {
+                let name = &line[span.clone()];
+                if !graph.definition(name).is_some_and(|callee| graph.calls_atomic[callee]) {
+                    continue;
+                }
+                if through_calls == Some(true) || Api::of(name).is_some() || api::is_outlined(name) {
+                    governing.extend(locations());
+                } else if through_calls.is_none() && line[span.end..].starts_with('(') {
+                    locations().for_each(|location| _ = missed.entry(location).or_insert(name));
+                }
+            }
+        }
+    }
+    missed.retain(|location, _| !governing.contains(location));
+    let notice = |(location, callee): (&crate::Location, &str)| Notice {
+        location: Some(location.clone()),
+        severity: Severity::Unreached,
+        message: format!(
+            "atomic block governs no atomic, but calls {} has one; add 'through_calls' to reach it",
+            describe(callee)
+        ),
+    };
+    missed.into_iter().map(notice).collect()
+}
+
+fn describe(callee: &str) -> String {
+    match api::qualified_name(callee).join("::").as_str() {
+        "" => "a function that".to_owned(),
+        name => format!("'{name}', which"),
+    }
+}

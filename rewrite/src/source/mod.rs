@@ -1,0 +1,7 @@
+//! The text that clang is given in place of the user's, and the way back from it.
+
+mod restore;
+mod scaffold;
+
+pub use restore::{Substitution, restore_debug_info, restore_diagnostics};
+pub use scaffold::{Blocks, answer_feature_tests, prelude, scaffold};

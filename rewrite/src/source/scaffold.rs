@@ -1,0 +1,115 @@
+//! Overwrites an attribute's own tokens with a macro's name. No byte moves, so no line or column does.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use atomicc_parser::{EXPANDED_BLOCK, Hint, MACRO_STEM, Scan, Setting};
+
+use crate::marker;
+
+/// Each setting's letter, and the text that leaves and re-enters its specifier.
+const SETTINGS: [(Setting, char, &str, &str); 4] = [
+    (Setting::Alone, 'a', "", ""),
+    (Setting::Brackets, 'b', "]]", "[["),
+    (Setting::UsingClang, 'c', "]]", "[[using clang:"),
+    (Setting::Gnu, 'g', "))", "__attribute__(("),
+];
+
+const HINTS: [(Option<Hint>, char, &str); 3] =
+    [(None, '_', ""), (Some(Hint::Likely), 'l', "[[likely]]"), (Some(Hint::Unlikely), 'u', "[[unlikely]]")];
+
+/// What the macros make of a block.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Blocks {
+    /// A plain compound statement, for targets that no option affects.
+    Erased,
+    /// A marker for [`crate::resolve()`].
+    Marked,
+    /// A word for [`atomicc_parser::expansions`].
+    Named,
+}
+
+/// The header that defines the macros which [`scaffold`] writes.
+pub fn prelude(blocks: Blocks) -> String {
+    let mut text = format!("#pragma clang system_header\n{}", marker::SUPPORT);
+    text += &match blocks {
+        Blocks::Erased => format!("#define {EXPANDED_BLOCK}(...)\n"),
+        Blocks::Marked => format!("#define {EXPANDED_BLOCK}(...) {}\n", marker::macro_body()),
+        Blocks::Named => String::new(),
+    };
+    for (setting, _, leave, enter) in SETTINGS {
+        for (hint, _, hint_text) in HINTS {
+            let name = macro_name(setting, hint);
+            writeln!(text, "#define {name}(...) {leave} {hint_text} {EXPANDED_BLOCK}(__VA_ARGS__) {enter}")
+                .unwrap();
+        }
+    }
+    text
+}
+
+fn macro_name(setting: Setting, hint: Option<Hint>) -> String {
+    let settings = SETTINGS.iter().filter(|row| row.0 == setting).map(|row| row.1);
+    let hints = HINTS.iter().filter(|row| row.0 == hint).map(|row| row.1);
+    MACRO_STEM.chars().chain(settings).chain(hints).collect()
+}
+
+/// `source` with its tests for the attribute made true, and the attribute itself left as written.
+pub fn answer_feature_tests(source: &[u8], scan: &Scan) -> Vec<u8> {
+    let mut text = source.to_vec();
+    for test in &scan.feature_tests {
+        overwrite(&mut text, &test.tokens, test.true_text);
+    }
+    text
+}
+
+/// `source` with its tests made true, and each attribute turned into a macro of the [`prelude`].
+pub fn scaffold(source: &[u8], scan: &Scan) -> Vec<u8> {
+    let mut text = answer_feature_tests(source, scan);
+    for site in &scan.sites {
+        overwrite(&mut text, &site.decoration, "");
+        overwrite(&mut text, std::slice::from_ref(&site.name), &macro_name(site.setting, site.hint));
+    }
+    text
+}
+
+/// Writes `replacement` and then blanks over the tokens, around any line splices within them.
+fn overwrite(text: &mut [u8], tokens: &[Range<usize>], replacement: &str) {
+    let mut replacement = replacement.bytes();
+    for index in tokens.iter().flat_map(Range::clone) {
+        if text[index] != b'\\' && !text[index].is_ascii_whitespace() {
+            text[index] = replacement.next().unwrap_or(b' ');
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(source: &str, expected: &str) {
+        let text = scaffold(source.as_bytes(), &atomicc_parser::scan(source.as_bytes()));
+        assert_eq!(String::from_utf8(text).unwrap(), expected);
+    }
+
+    #[test]
+    fn every_spelling_keeps_its_columns() {
+        check("[[clang::atomic(a)]] {}", "         __ATa_(a)   {}");
+        check("[[_Clang::__atomic__(a)]] {}", "          __ATa_    (a)   {}");
+        check("[[using clang: atomic(a)]] {}", "               __ATa_(a)   {}");
+        check("__attribute__((atomic(a))) {}", "               __ATa_(a)   {}");
+        check("[[ clang /*c*/ ::\r\n ato\\\nmic(a) ]] {}", "         /*c*/   \r\n __A\\\nTa_(a)    {}");
+    }
+
+    #[test]
+    fn other_attributes_stay() {
+        check("[[x, clang::atomic(a), likely]] {}", "[[x,        __ATbl(a),       ]] {}");
+        check("__attribute__((atomic(a), x)) {}", "__attribute__((__ATg_(a), x)) {}");
+    }
+
+    #[test]
+    fn feature_tests_become_true() {
+        check("#if __has_cpp_attribute(clang::atomic)", "#if 1                                 ");
+        check("#if HAS_ATTRIBUTE(atomic)", "#if HAS_ATTRIBUTE(cold  )");
+        check("#if __has_extension(clang_atomic_attributes)", "#if __has_extension(attribute_overloadable )");
+    }
+}
