@@ -147,8 +147,7 @@ impl CommandLine {
         while let Some(argument) = arguments.next() {
             let text = argument.to_string_lossy();
             let audience = Audience::of_prefix(&text);
-            let value =
-                (audience.is_some() || TAKE_A_VALUE.contains(&&*text)).then(|| arguments.next()).flatten();
+            let value = takes_a_value(&text).then(|| arguments.next()).flatten();
             let candidate = value.as_ref().filter(|_| audience.is_some()).unwrap_or(&argument);
             if let Some(option) = OwnOption::parse(&candidate.to_string_lossy())? {
                 line.own.push((audience.unwrap_or(Audience::All), option));
@@ -172,6 +171,10 @@ impl CommandLine {
 
     pub fn for_clang(&self) -> &[OsString] {
         self.verbatim.as_ref().unwrap_or(&self.others)
+    }
+
+    pub fn expanded(&self) -> &[OsString] {
+        &self.others
     }
 
     pub fn has(&self, option: &str) -> bool {
@@ -216,6 +219,10 @@ impl CommandLine {
         };
         JobOptions { flags, unreached }
     }
+}
+
+pub fn takes_a_value(option: &str) -> bool {
+    TAKE_A_VALUE.contains(&option) || Audience::of_prefix(option).is_some()
 }
 
 fn is_linker_input(path: &Path) -> bool {

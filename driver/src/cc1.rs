@@ -239,6 +239,12 @@ impl<'a> Cc1<'a> {
         )
     }
 
+    /// For preprocessed input, the language that it came from.
+    pub fn language_before_preprocessing(&self) -> Option<String> {
+        let language = self.text_of("-x");
+        language.strip_suffix("cpp-output").map(|stem| stem.strip_suffix('-').unwrap_or("c").to_owned())
+    }
+
     /// Whether this is the device's side of a compile that has a host's too.
     pub fn is_offloaded(&self) -> bool {
         self.has("-fcuda-is-device")

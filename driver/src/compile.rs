@@ -104,6 +104,7 @@ impl Compile<'_> {
 
     /// The stages after the front end.
     fn finish(&mut self, mut output: Output, mut ir: String) -> Result<ExitStatus> {
+        let first_line = ir.lines().next().unwrap_or_default().to_owned();
         if self.job.records_sources() {
             ir = restore_debug_info(ir, &self.unit.overlay.substitutions());
         }
@@ -142,6 +143,9 @@ impl Compile<'_> {
         if output.status.success() {
             self.run_on_ir(Stage::Back { is_optimised: has_tags }, ir, &mut output)?;
         }
+        if output.status.success() && self.job.has("-emit-llvm") {
+            self.restore_module_name(&mut output, &first_line)?;
+        }
         self.relocate_late_diagnostics(&mut output, front_diagnostics)?;
         self.show(&output)?;
         self.report(diagnostics);
@@ -154,6 +158,24 @@ impl Compile<'_> {
         prober.failure.map_or(Ok(lowered), Err)
     }
 
+    /// Textual IR opens with the name of the file that it was read from.
+    fn restore_module_name(&self, output: &mut Output, first_line: &str) -> Result<()> {
+        let renamed = |ir: &[u8]| ir.replacen("; ModuleID = '<stdin>'", first_line, 1);
+        output.stdout = renamed(&output.stdout);
+        match self
+            .job
+            .job
+            .output()
+            .map(|path| self.job.locate(path))
+            .filter(|path| path.is_file() && path != Path::new("-"))
+        {
+            Some(path) => fs::read(&path)
+                .and_then(|ir| fs::write(&path, renamed(&ir)))
+                .with_context(|| format!("cannot write '{}'", path.display())),
+            None => Ok(()),
+        }
+    }
+
     /// Stages that start from IR have no source to point at. Where they warn or fail, an undivided
     /// compile without our options says the same with the user's lines.
     fn relocate_late_diagnostics(&mut self, output: &mut Output, front_diagnostics: usize) -> Result<()> {
@@ -162,9 +184,11 @@ impl Compile<'_> {
             return Ok(());
         }
         let undivided = self.run_on_source(Stage::Diagnose, Some(Blocks::Erased))?;
-        if let Some(undivided) =
-            undivided.filter(|undivided| complaints(&undivided.stderr) == complaints(&output.stderr))
-        {
+        let says_the_same = |undivided: &Output| {
+            undivided.status == output.status
+                && complaints(&undivided.stderr) != complaints(&output.stderr[..front_diagnostics])
+        };
+        if let Some(undivided) = undivided.filter(says_the_same) {
             output.stderr = undivided.stderr;
         }
         Ok(())
@@ -196,7 +220,8 @@ impl Compile<'_> {
         let expansions = self.expansions()?;
         let error = |Expansion { file, line, problem, .. }: Expansion| {
             let problem = problem?;
-            let position = Position::of_problem(&file, line, &problem, self.source_of(&file).as_deref());
+            let position =
+                Position::of_block(&file, line, problem.culprit.as_deref(), self.source_of(&file).as_deref());
             Some(Diagnostic { position: Some(position), is_error: true, message: problem.message })
         };
         let errors: Vec<_> = expansions.into_iter().filter_map(error).take(MOST_ERRORS).collect();
@@ -224,7 +249,7 @@ impl Compile<'_> {
                 _ => (false, " [-Watomic-unreached]"),
             };
             let position = location
-                .map(|at| Position::new(&at.file, at.line, at.column, self.source_of(&at.file).as_deref()));
+                .map(|at| Position::of_block(&at.file, at.line, None, self.source_of(&at.file).as_deref()));
             Diagnostic { position, is_error, message: message + option }
         };
         Ok(notices.into_iter().map(diagnostic).collect())
@@ -258,6 +283,10 @@ impl Compile<'_> {
         let mut arguments = self.job.arguments(stage, |written| overlay.definition(written, blocks));
         let ours = ["-D__atomicc__=1".into(), includes::LIST_FLAG.into(), list.clone().into()];
         arguments.splice(1..1, ours.into_iter().chain(overlay.arguments(self.job, blocks, self.scratch)?));
+        // From version 22 on, clang expands no macros in preprocessed input, not even the scaffolding's.
+        if let Some(language) = self.job.language_before_preprocessing().filter(|_| overlay.has_blocks) {
+            arguments.extend(["-x".into(), language.into()]);
+        }
         let output = self.run_stage(arguments, overlay.standard_input(blocks).map(<[u8]>::to_vec))?;
         let is_stale = self.job.reads_source()
             && self.unit.overlay.add_includes(self.job, &fs::read(list).unwrap_or_default());

@@ -2,7 +2,7 @@
 
 use std::io::{IsTerminal, Write};
 
-use atomicc_parser::{Problem, scan};
+use atomicc_parser::scan;
 use bstr::ByteSlice;
 
 use crate::args::CommandLine;
@@ -40,13 +40,13 @@ pub struct Position {
 }
 
 impl Position {
-    pub fn new(file: &[u8], line: usize, column: usize, source: Option<&[u8]>) -> Position {
+    fn new(file: &[u8], line: usize, column: usize, source: Option<&[u8]>) -> Position {
         let snippet = source.and_then(|source| source.lines().nth(line.checked_sub(1)?)).map(<[u8]>::to_vec);
         Position { file: file.to_vec(), line, column, snippet }
     }
 
-    /// Narrows a problem down from its line: to the word at fault, else the attribute, else the line's start.
-    pub fn of_problem(file: &[u8], line: usize, problem: &Problem, source: Option<&[u8]>) -> Position {
+    /// Narrows a block down from its line: to the word at fault, else the attribute, else the line's start.
+    pub fn of_block(file: &[u8], line: usize, culprit: Option<&str>, source: Option<&[u8]>) -> Position {
         let Some(text) = source else { return Position::new(file, line, 1, None) };
         let line_start: usize =
             text.lines_with_terminator().take(line.saturating_sub(1)).map(<[u8]>::len).sum();
@@ -66,7 +66,7 @@ impl Position {
             .max(line_start + this_line.len());
         let is_word_byte =
             |index: usize| text.get(index).is_some_and(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        let culprit = problem.culprit.as_ref().and_then(|word| {
+        let culprit = culprit.and_then(|word| {
             let mut found = text[from..to].find_iter(word).map(|start| from + start);
             found.find(|&start| {
                 !is_word_byte(start)

@@ -1,5 +1,6 @@
 //! The jobs that clang's driver would run, as it lists them for `-###`.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
@@ -8,9 +9,10 @@ use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
 use crate::args::CommandLine;
+use crate::cc1::Cc1;
 use crate::locate::Compiler;
 use crate::scratch::Scratch;
-use crate::{process, response};
+use crate::{process, response, unit_id};
 
 /// Makes the driver print the assembly file that it writes, and deletes again, for a HIP link.
 const DUMP_HIP_STUB: &str = "-fhip-dump-offload-linker-script";
@@ -84,7 +86,8 @@ impl Listing {
                 .with_context(|| format!("cannot run '{}'", compiler.program.display()))?;
             Ok((Listing { stdout: output.stdout, ..Listing::parse(&output.stderr) }, output.status.success()))
         };
-        let (mut listing, succeeded) = list(&["-###"])?;
+        let mut added = vec!["-###"];
+        let (mut listing, succeeded) = list(&added)?;
         // Clang 14 exits with 0 after some errors.
         if !succeeded || listing.lines.iter().any(|line| line.contains_str("error: ")) {
             return Ok(None);
@@ -99,9 +102,11 @@ impl Listing {
             return Ok(None);
         }
         if listing.hip_stub().is_some() {
-            listing = list(&["-###", DUMP_HIP_STUB])?.0;
-            listing.restore_hip_stub()?;
+            added.push(DUMP_HIP_STUB);
+            listing = list(&added)?.0;
         }
+        listing.restore_unit_ids(&[&compiler.leading_arguments, command_line.expanded()].concat(), &added);
+        listing.restore_hip_stub()?;
         listing.restore_folders(scratch)?;
         Ok(Some(listing))
     }
@@ -149,7 +154,31 @@ impl Listing {
         self.arguments().find(|argument| argument.as_bytes().ends_with_str(HIP_STUB_EXTENSION)).map(Path::new)
     }
 
+    fn restore_unit_ids(&mut self, arguments: &[OsString], added: &[&str]) {
+        let correction = |job: &Job| {
+            let listed =
+                job.arguments.iter().find_map(|argument| argument.to_str()?.strip_prefix("-cuid="))?;
+            Some((
+                listed.to_owned(),
+                unit_id::without_additions(listed, Cc1::parse(job).input()?, arguments, added)?,
+            ))
+        };
+        let corrections: HashMap<_, _> = self.jobs.iter().filter_map(correction).collect();
+        for (listed, real) in corrections {
+            let (listed_flag, real_flag) = (format!("-cuid={listed}"), format!("-cuid={real}"));
+            let flags = self
+                .jobs
+                .iter_mut()
+                .flat_map(|job| &mut job.arguments)
+                .filter(|argument| **argument == *listed_flag);
+            flags.for_each(|flag| *flag = (&real_flag).into());
+            let (listed, real) = (unit_id::in_symbols(&listed), unit_id::in_symbols(&real));
+            self.lines.iter_mut().for_each(|line| *line = line.replace(&listed, &real));
+        }
+    }
+
     fn restore_hip_stub(&mut self) -> Result<()> {
+        let Some(path) = self.hip_stub().map(Path::to_owned) else { return Ok(()) };
         let start = self.lines.iter().position(|line| line.starts_with_str(HIP_STUB_START));
         let start = start.context(
             "cannot compile and link relocatable device code in one command with this compiler; use -c first",
@@ -157,9 +186,7 @@ impl Listing {
         let is_assembly =
             |line: &Vec<u8>| line.starts_with(b"#") || line.starts_with(b" ") || line.starts_with(b"_");
         let text: Vec<u8> = self.lines.extract_if(start.., |line| is_assembly(line)).flatten().collect();
-        self.hip_stub()
-            .map_or(Ok(()), |path| std::fs::write(path, text))
-            .context("cannot write a temporary file")
+        std::fs::write(path, text).context("cannot write a temporary file")
     }
 
     /// Some drivers make folders for their temporary files, and a dry run removes them again.

@@ -1,6 +1,7 @@
 //! The compiler wrapper. This is the only crate that touches files and processes.
 
 mod args;
+mod cache;
 mod cc1;
 mod compile;
 mod diagnostics;
@@ -13,6 +14,7 @@ mod process;
 mod response;
 mod run;
 mod scratch;
+mod unit_id;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -93,7 +93,7 @@ impl Compiler {
             Language::C => ("clang++", "clang", "--driver-mode=gcc"),
             Language::Cxx => ("clang", "clang++", "--driver-mode=g++"),
         };
-        // The other name is better than the flag, which would enter the hash that names HIP's symbols.
+        // The other name is better than the flag: it heads diagnostics, and picks configuration files.
         let name = program.file_name().unwrap_or_default().to_string_lossy().replacen(from, to, 1);
         let sibling = program.with_file_name(name);
         if sibling != program && sibling.is_file() && !is_ourselves(&sibling) {

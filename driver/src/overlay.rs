@@ -13,12 +13,14 @@ use atomicc_parser::{EXPANDED_BLOCK, scan};
 use atomicc_rewrite::source::{self, Blocks, Substitution};
 use bstr::ByteSlice;
 
-use crate::cc1::Cc1;
-use crate::includes;
+use crate::cc1::{Action, Cc1};
 use crate::scratch::Scratch;
+use crate::{cache, includes};
 
 /// Clang leaves a file of this name out of depfiles.
 const PRELUDE_NAME: &str = "<built-in>";
+
+const ALLOW_LINE_MARKERS: &str = "#if __has_warning(\"-Wgnu-line-marker\")\n#pragma clang diagnostic ignored \"-Wgnu-line-marker\"\n#endif\n";
 
 #[derive(Debug, PartialEq, Eq)]
 enum Origin {
@@ -46,6 +48,8 @@ impl Source {
 pub struct Overlay {
     seen: HashSet<PathBuf>,
     sources: Vec<Source>,
+    /// The precompiled header of the current job.
+    precompiled: Vec<u8>,
     pub has_blocks: bool,
     /// Only the preprocessed text can tell whether every block is valid.
     pub needs_expansion: bool,
@@ -72,11 +76,13 @@ impl Overlay {
         for header in includes::forced(job) {
             self.add_file(job, &header);
         }
-        // A precompiled header keeps its macros' names as plain text.
-        let is_scaffolded = |header: &OsStr| {
-            fs::read(job.locate(header.as_ref())).is_ok_and(|bytes| bytes.contains_str(EXPANDED_BLOCK))
-        };
-        self.has_blocks |= job.values("-include-pch").any(is_scaffolded);
+        // A precompiled header keeps the names of its macros and files as plain text.
+        self.precompiled = job
+            .values("-include-pch")
+            .last()
+            .and_then(|name| fs::read(job.locate(name.as_ref())).ok())
+            .unwrap_or_default();
+        self.has_blocks |= self.precompiled.contains_str(EXPANDED_BLOCK);
         Ok(())
     }
 
@@ -162,6 +168,15 @@ impl Overlay {
         };
         for source in &self.sources {
             let Origin::File(path) = &source.origin else { continue };
+            // Clang refuses to remap a file that it has in precompiled form, where it is scaffolded already.
+            let loads_precompiled = blocks.is_some_and(|blocks| blocks != Blocks::Named);
+            if loads_precompiled
+                && self
+                    .precompiled
+                    .contains_str(std::path::absolute(job.locate(path))?.as_os_str().as_bytes())
+            {
+                continue;
+            }
             let mut name = path.clone();
             // The flag splits at `;`, but takes any name of the same file.
             if path.as_os_str().as_bytes().contains(&b';') {
@@ -170,10 +185,20 @@ impl Overlay {
             }
             remap(&name, source.text(blocks))?;
         }
-        if let Some(blocks) = blocks.filter(|_| self.has_blocks) {
-            remap(&Path::new(".").join(PRELUDE_NAME), source::prelude(blocks).as_bytes())?;
-            arguments.extend(["-include".into(), PRELUDE_NAME.into()]);
+        let Some(blocks) = blocks.filter(|_| self.has_blocks) else { return Ok(arguments) };
+        let mut prelude = source::prelude(blocks);
+        if job.language_before_preprocessing().is_some() {
+            prelude += ALLOW_LINE_MARKERS;
         }
+        let name = if job.action() == Action::PrecompileHeader {
+            // Every compile that uses the header reads this file again.
+            cache::lasting_file("prelude", prelude.as_bytes())
+                .context("cannot precompile a header that has atomic blocks")?
+        } else {
+            remap(&Path::new(".").join(PRELUDE_NAME), prelude.as_bytes())?;
+            PRELUDE_NAME.into()
+        };
+        arguments.extend(["-include".into(), name.into()]);
         Ok(arguments)
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
-use std::fs::{self, DirBuilder, OpenOptions};
+use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 
@@ -12,11 +12,14 @@ use anyhow::{Result, bail};
 use atomicc_rewrite::amdgpu::{Backend, Probe, Verdict};
 
 use crate::cc1::Cc1;
-use crate::process;
 use crate::scratch::Scratch;
+use crate::{cache, process};
 
 const VERDICTS: [(Verdict, &str); 3] =
     [(Verdict::Native, "native"), (Verdict::Loop, "loop"), (Verdict::Rejected, "rejected")];
+
+/// A backend that dies of one of these will do so every time.
+const CRASH_SIGNALS: [i32; 4] = [libc::SIGABRT, libc::SIGSEGV, libc::SIGILL, libc::SIGTRAP];
 
 pub struct Prober<'a> {
     job: &'a Cc1<'a>,
@@ -39,9 +42,9 @@ impl<'a> Prober<'a> {
         Prober { job, scratch, cache, known: text.lines().filter_map(entry).collect(), failure: None }
     }
 
-    /// One probe that does not compile spoils its whole module, so a failed batch is halved.
-    fn compile(&self, architecture: &str, probes: &[&Probe]) -> Result<Vec<Verdict>> {
-        let triple = self.job.triple();
+    /// `None` if the backend rejects the module.
+    fn generate(&self, architecture: &str, action: &str, module: &str) -> Result<Option<Vec<u8>>> {
+        let (program, triple) = (&self.job.job.program, self.job.triple());
         let arguments = [
             "-cc1",
             "-triple",
@@ -50,24 +53,35 @@ impl<'a> Prober<'a> {
             architecture,
             "-O1",
             "-disable-llvm-passes",
-            "-S",
+            action,
             "-o",
             "-",
             "-x",
             "ir",
             "-",
         ];
-        let command = process::command(&self.job.job.program, &arguments.map(OsString::from), self.scratch)?
-            .dir(self.scratch.path());
-        let command = command.env("LLVM_DISABLE_SYMBOLIZATION", "1").stdin_bytes(Probe::module(probes));
+        let command = process::command(program, &arguments.map(OsString::from), self.scratch)?;
+        let command =
+            command.dir(self.scratch.path()).env("LLVM_DISABLE_SYMBOLIZATION", "1").stdin_bytes(module);
         let output = process::run(&command.stdout_capture().stderr_null())?;
-        if output.status.signal().is_some_and(|signal| {
-            ![libc::SIGABRT, libc::SIGSEGV, libc::SIGILL, libc::SIGTRAP].contains(&signal)
-        }) {
-            bail!("'{}' was stopped: {}", self.job.job.program.display(), output.status);
+        if output.status.signal().is_some_and(|signal| !CRASH_SIGNALS.contains(&signal)) {
+            bail!("'{}' was stopped: {}", program.display(), output.status);
         }
-        let verdicts = Probe::verdicts(&String::from_utf8_lossy(&output.stdout));
-        if output.status.success() && verdicts.len() == probes.len() {
+        Ok(output.status.success().then_some(output.stdout))
+    }
+
+    /// One probe that does not compile spoils its whole module, so a failed batch is halved.
+    fn compile(&self, architecture: &str, probes: &[&Probe]) -> Result<Vec<Verdict>> {
+        let module = Probe::module(probes);
+        let assembly = self.generate(architecture, "-S", &module)?.unwrap_or_default();
+        let verdicts = Probe::verdicts(&String::from_utf8_lossy(&assembly));
+        // Inline assembly is read only on the way to an object.
+        let assembles = || {
+            Ok::<_, anyhow::Error>(
+                !module.contains(" asm ") || self.generate(architecture, "-emit-obj", &module)?.is_some(),
+            )
+        };
+        if verdicts.len() == probes.len() && assembles()? {
             return Ok(verdicts);
         }
         if probes.len() == 1 {
@@ -83,7 +97,7 @@ impl<'a> Prober<'a> {
         let line = |(key, verdict): &(String, Verdict)| {
             VERDICTS.iter().find(|row| row.0 == *verdict).map(|row| format!("{key} {}\n", row.1))
         };
-        DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
+
         OpenOptions::new()
             .create(true)
             .append(true)
@@ -123,5 +137,5 @@ fn cache_file(compiler: &Path) -> Option<PathBuf> {
     let real = compiler.canonicalize().ok()?;
     let file = real.metadata().ok()?;
     let identity = format!("{real:?} {} {} {} {}", file.ino(), file.len(), file.ctime(), file.ctime_nsec());
-    Some(dirs::cache_dir()?.join("atomicc").join(format!("probes-{:x}", md5::compute(identity))))
+    cache::file("probes", identity.as_bytes()).ok()
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::ExitStatus;
 
 use anyhow::Result;
+use bstr::ByteSlice;
 
 use crate::args::CommandLine;
 use crate::cc1::Cc1;
@@ -35,6 +36,9 @@ pub fn run(
     let is_verbose = command_line.has("-v") && command_line.as_cc1().is_none();
     diagnostics::print_to_stdout(&listing.stdout)?;
     diagnostics::print(&listing.preamble(is_verbose));
+    if command_line.options().any(|option| option.starts_with("-MJ")) {
+        write_database_entry(compiler, command_line, scratch)?;
+    }
     let adds_colour = diagnostics::terminal_wants_colour(command_line);
     let mut units: HashMap<_, Unit> = HashMap::new();
     let mut made = HashSet::new();
@@ -78,6 +82,14 @@ pub fn run(
     Ok(exit_code)
 }
 
+/// The driver writes `-MJ`'s file as it plans the jobs, but not in a dry run. Ours then replace its outputs.
+fn write_database_entry(compiler: &Compiler, command_line: &CommandLine, scratch: &Scratch) -> Result<()> {
+    let arguments = [&compiler.leading_arguments, command_line.for_clang()].concat();
+    let command = process::command(&compiler.program, &arguments, scratch)?.env("TMPDIR", scratch.path());
+    process::run(&command.stdin_null().stdout_null().stderr_null())?;
+    Ok(())
+}
+
 fn run_tool(job: &Job, compiler: &Compiler, scratch: &Scratch) -> Result<ExitStatus> {
     let command = process::command(&job.program, &job.arguments, scratch)?.env("TMPDIR", scratch.path());
     Ok(process::run(&command).map(|output| output.status).unwrap_or_else(|_| {
@@ -107,6 +119,14 @@ fn report_failure(job: &Job, status: ExitStatus, compiler: &Compiler) -> u8 {
 }
 
 fn report(compiler: &Compiler, message: &str) {
-    let name = compiler.program.file_name().unwrap_or_default();
-    diagnostics::print(format!("{}: error: {message}\n", name.display()).as_bytes());
+    // What the driver calls itself differs by version, so it is made to say.
+    let refusal = process::run(
+        &duct::cmd!(&compiler.program, "--no-such-option").unchecked().stdout_null().stderr_capture(),
+    );
+    let name = refusal
+        .as_ref()
+        .ok()
+        .and_then(|output| output.stderr.split_once_str(": "))
+        .map_or(&b"clang"[..], |(name, _)| name);
+    diagnostics::print(&[name, b": error: ", message.as_bytes(), b"\n"].concat());
 }

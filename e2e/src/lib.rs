@@ -1,1 +1,5 @@
+//! What the end-to-end tests, the installer and the benchmark share. It only ever runs the binaries.
 
+pub mod assembly;
+pub mod sandbox;
+pub mod toolchain;

@@ -82,7 +82,6 @@ pub fn subject(tokens: &[Token], attribute: Range<usize>) -> Option<&'static str
     let mut text = spelled(before);
     let position = text.len();
     text.extend(spelled(first_statement(&tokens[run.end..tokens.len().min(run.end + CONTEXT)])));
-    text.push(b';');
 
     let mut parser = tree_sitter::Parser::new();
     parser.set_language(&tree_sitter_cpp::LANGUAGE.into()).ok()?;

@@ -18,10 +18,7 @@ pub fn build(builder: &mut Builder, rmw: &Rmw) -> Option<Operand> {
     );
     let (volatile, scope, align) = (rmw.volatility(), syncscope(&rmw.scope), rmw.align);
     let entry = builder.current_block();
-    let first = builder.value(
-        &integer,
-        format!("load atomic {volatile}{integer}, {pointer} {scope}monotonic, align {align}"),
-    );
+    let first = first_load(builder, rmw, &pointer, &integer);
 
     let [repeat, done, seen] = [(); 3].map(|()| builder.fresh());
     builder.emit(format!("br label %{repeat}"));
@@ -42,6 +39,35 @@ pub fn build(builder: &mut Builder, rmw: &Rmw) -> Option<Operand> {
     builder.emit(format!("br {succeeded}, label %{done}, label %{repeat}"));
     builder.start_block(&done);
     Some(builder.cast("bitcast", &Operand::new(&integer, &format!("%{seen}")), &rmw.value.ty))
+}
+
+/// LLVM 14 has no atomic load of 8 or 16 bits, so those are cut from the little-endian word around
+/// them, which their compare-and-swap reads anyway.
+fn first_load(builder: &mut Builder, rmw: &Rmw, pointer: &Operand, integer: &str) -> Operand {
+    let load = |builder: &mut Builder, ty: &str, pointer: &Operand, align: u32| {
+        builder.value(
+            ty,
+            format!(
+                "load atomic {}{ty}, {pointer} {}monotonic, align {align}",
+                rmw.volatility(),
+                syncscope(&rmw.scope)
+            ),
+        )
+    };
+    if !matches!(integer, "i8" | "i16") {
+        return load(builder, integer, pointer, rmw.align);
+    }
+    let pointer_to = |element| pointer.pointer_type(element, pointer.address_space());
+    let address = builder.cast("ptrtoint", pointer, "i32");
+    let offset = builder.value("i32", format!("and {address}, 3"));
+    let back = builder.value("i32", format!("sub i32 0, {}", offset.value));
+    let byte = builder.cast("bitcast", pointer, &pointer_to("i8"));
+    let start = builder.value(&byte.ty, format!("getelementptr i8, {byte}, {back}"));
+    let start = builder.cast("bitcast", &start, &pointer_to("i32"));
+    let word = load(builder, "i32", &start, 4);
+    let shift = builder.value("i32", format!("shl {offset}, 3"));
+    let shifted = builder.value("i32", format!("lshr {word}, {}", shift.value));
+    builder.cast("trunc", &shifted, integer)
 }
 
 /// The value that `rmw` stores where it finds `old`.

@@ -35,7 +35,8 @@ pub const SUPPORT: &str = "\
 pub struct Location {
     pub file: Vec<u8>,
     pub line: usize,
-    pub column: usize,
+    /// Where its option list ends, which tells apart the blocks of one line.
+    end_column: usize,
 }
 
 pub struct Marker {
@@ -63,7 +64,7 @@ impl Marker {
         let read = || {
             Some(Marker {
                 options: Options::parse_block(&String::from_utf8_lossy(options)).ok()?,
-                location: Location { file: string(2)?, line: number(3)?, column: number(0)? },
+                location: Location { file: string(2)?, line: number(3)?, end_column: number(0)? },
             })
         };
         read().map(Some).ok_or_else(|| Error::unreadable(line))

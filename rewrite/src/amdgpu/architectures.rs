@@ -1,15 +1,6 @@
 //! What each architecture's memory atomics can do, as LLVM 22 describes it.
 
-/// Where an atomic instruction's scope is written.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ScopeBits {
-    /// Nowhere: scopes differ only in the cache operations around it.
-    None,
-    /// `sc1` marks system scope.
-    Gfx940,
-    /// A `scope:` operand.
-    Gfx12,
-}
+use super::assembly::{self, Dialect};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Feature {
@@ -30,7 +21,8 @@ pub enum Feature {
 pub struct Architecture {
     names: &'static [&'static str],
     features: &'static [Feature],
-    pub scope_bits: ScopeBits,
+    /// Needed where instructions carry their scope, or where some backend has to be given assembly.
+    pub dialect: Option<&'static Dialect>,
 }
 
 use Feature::*;
@@ -39,34 +31,34 @@ const ARCHITECTURES: [Architecture; 7] = [
     Architecture {
         names: &["gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c"],
         features: &[],
-        scope_bits: ScopeBits::None,
+        dialect: None,
     },
-    Architecture { names: &["gfx908"], features: &[AddF32WithoutResult], scope_bits: ScopeBits::None },
-    Architecture { names: &["gfx90a"], features: &[AddF32, AddF64, MinMaxF64], scope_bits: ScopeBits::None },
+    Architecture { names: &["gfx908"], features: &[AddF32WithoutResult], dialect: None },
+    Architecture { names: &["gfx90a"], features: &[AddF32, AddF64, MinMaxF64], dialect: None },
     Architecture {
         names: &["gfx942", "gfx950"],
         features: &[CoherentAtAgentScope, KeepsDenormals, AddF32, FlatAddF32, AddF64, MinMaxF64],
-        scope_bits: ScopeBits::Gfx940,
+        dialect: Some(&assembly::GFX940),
     },
     Architecture {
         names: &["gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036"],
         features: &[MinMaxF32, MinMaxF64],
-        scope_bits: ScopeBits::None,
+        dialect: None,
     },
     Architecture {
         names: &["gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151"],
         features: &[KeepsDenormals, AddF32, FlatAddF32, MinMaxF32],
-        scope_bits: ScopeBits::None,
+        dialect: Some(&assembly::GFX11),
     },
     Architecture {
         names: &["gfx1200", "gfx1201"],
         features: &[CoherentAtAgentScope, KeepsDenormals, AddF32, FlatAddF32, MinMaxF32],
-        scope_bits: ScopeBits::Gfx12,
+        dialect: Some(&assembly::GFX12),
     },
 ];
 
 /// All that we assume of any other architecture.
-const UNKNOWN: Architecture = Architecture { names: &[], features: &[], scope_bits: ScopeBits::None };
+const UNKNOWN: Architecture = Architecture { names: &[], features: &[], dialect: None };
 
 impl Architecture {
     pub fn named(name: &str) -> &'static Architecture {

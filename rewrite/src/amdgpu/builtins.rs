@@ -1,10 +1,10 @@
 //! Atomics that are written as calls, and are native whatever anyone promised.
 
 use super::GLOBAL;
-use crate::ir::{Call, Operand, Rmw};
+use crate::ir::{Builder, Call, Operand, Rmw};
 
 /// Callees that take a pointer and a value, and what they do.
-const POINTER_BUILTINS: [(&str, &str); 9] = [
+const POINTER_BUILTINS: [(&str, &str); 8] = [
     ("@llvm.amdgcn.global.atomic.fadd", "fadd"),
     ("@llvm.amdgcn.global.atomic.fmin", "fmin"),
     ("@llvm.amdgcn.global.atomic.fmax", "fmax"),
@@ -13,11 +13,11 @@ const POINTER_BUILTINS: [(&str, &str); 9] = [
     ("@llvm.amdgcn.flat.atomic.fmax", "fmax"),
     ("@llvm.amdgcn.atomic.inc", "uinc_wrap"),
     ("@llvm.amdgcn.atomic.dec", "udec_wrap"),
-    ("@__ockl_atomic_add_noret_f32", "fadd"),
 ];
 
 /// LLVM's numbers for the orders, which the increment and decrement take as an argument.
-const ORDERS: [(&str, &str); 4] = [("4", "acquire"), ("5", "release"), ("6", "acq_rel"), ("7", "seq_cst")];
+const ORDERS: [(&str, &str); 5] =
+    [("2", "monotonic"), ("4", "acquire"), ("5", "release"), ("6", "acq_rel"), ("7", "seq_cst")];
 const SYSTEM_SCOPE_NUMBER: &str = "1";
 
 pub fn is_atomic_call(line: &str) -> bool {
@@ -44,6 +44,23 @@ pub fn pointer_builtin(call: &Call) -> Option<Rmw> {
     Some(rmw)
 }
 
+/// What [`pointer_builtin`] read, for a pointer into shared memory. Later LLVMs still read these intrinsics.
+pub fn on_shared_memory(builder: &mut Builder, rmw: &Rmw) -> Option<Operand> {
+    let name = match &*rmw.operation {
+        "uinc_wrap" => format!("atomic.inc.{}.{}", rmw.value.overload(), rmw.pointer.overload()),
+        "udec_wrap" => format!("atomic.dec.{}.{}", rmw.value.overload(), rmw.pointer.overload()),
+        operation => format!("ds.{operation}.{}", rmw.value.overload()),
+    };
+    let order = Operand::new("i32", ORDERS.iter().find(|(_, order)| *order == rmw.order)?.0);
+    let (scope, volatile) =
+        (Operand::new("i32", SYSTEM_SCOPE_NUMBER), Operand::new("i1", &rmw.volatile.to_string()));
+    Some(builder.call(
+        &rmw.value.ty,
+        &format!("llvm.amdgcn.{name}"),
+        &[&rmw.pointer, &rmw.value, &order, &scope, &volatile],
+    ))
+}
+
 /// The atomics in inline assembly or a buffer intrinsic, which have no pointer to build a loop on.
 /// Each comes with its name and an `atomicrmw` that is safe on the same memory.
 pub fn fixed_instructions<'a>(call: &Call<'a>) -> Vec<(&'a str, Rmw)> {
@@ -54,7 +71,7 @@ pub fn fixed_instructions<'a>(call: &Call<'a>) -> Vec<(&'a str, Rmw)> {
             words
                 .filter_map(|word| {
                     Some((
-                        word.trim_start_matches(|c: char| c.is_ascii_digit() || c == 'A'),
+                        word.trim_start_matches(|c: char| !c.is_ascii_lowercase()),
                         word.split_once("_atomic_")?.1,
                     ))
                 })

@@ -130,7 +130,9 @@ fn read_atomics(
         let is_aligned = rmw.value.bits().is_none_or(|bits| rmw.align >= bits / 8);
         let aim = if is_shared || !is_aligned {
             Aim::Either
-        } else if rules::needs_loop(&rmw, request.stances, flushes_denormals, architecture) {
+        } else if rules::is_narrow_extremum(&rmw)
+            || rules::needs_loop(&rmw, request.stances, flushes_denormals, architecture)
+        {
             Aim::Loop
         } else if is_allowed && rules::has_instruction(&rmw, is_result_used, architecture) {
             Aim::Native
@@ -204,14 +206,21 @@ fn choose_loops(atomics: &mut [Atomic], target: &Target, is_unsafe_fp: bool, bac
     {
         return;
     }
-    let probes: Vec<_> = pending
-        .iter()
-        .map(|atomic| {
-            atomic.probe(Spelling::Plain, is_unsafe_fp && atomic.rmw.is_floating_point(), architecture)
-        })
-        .collect();
-    for (atomic, verdict) in pending.into_iter().zip(backend.judge(&target.architecture, &probes)) {
-        if verdict != Verdict::Loop {
+    let mut probes = Vec::new();
+    for atomic in &pending {
+        // The backend or the linker may yet find that the pointer is global, or the result unused.
+        let pointer = Operand::new(&atomic.rmw.pointer.pointer_type(&atomic.rmw.value.ty, GLOBAL), "");
+        let at_its_simplest =
+            Atomic { rmw: Rmw { pointer, ..atomic.rmw.clone() }, is_result_used: false, ..**atomic };
+        let is_unsafe_fp = is_unsafe_fp && atomic.rmw.is_floating_point();
+        probes.extend(
+            [&**atomic, &at_its_simplest]
+                .map(|atomic| atomic.probe(Spelling::Plain, is_unsafe_fp, architecture)),
+        );
+    }
+    for (atomic, verdicts) in pending.into_iter().zip(backend.judge(&target.architecture, &probes).chunks(2))
+    {
+        if verdicts != [Verdict::Loop; 2] {
             atomic.spelling = Spelling::Loop;
         }
     }

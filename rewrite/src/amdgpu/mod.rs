@@ -4,6 +4,7 @@
 //! atomic is not: it is asked, because vendors' compilers lie between releases.
 
 mod architectures;
+mod assembly;
 mod builtins;
 mod lower;
 mod metadata;

@@ -37,6 +37,11 @@ pub fn needs_loop(rmw: &Rmw, stances: Stances, flushes_denormals: bool, architec
     !is_safe(rmw, at_best.with(Key::IgnoreDenormalMode, flushes_denormals), architecture)
 }
 
+/// No architecture has one on 8 or 16 bits, and LLVM 14 and 15 crash where they should make a loop.
+pub fn is_narrow_extremum(rmw: &Rmw) -> bool {
+    matches!((&*rmw.operation, &*rmw.value.ty), ("min" | "max" | "umin" | "umax", "i8" | "i16"))
+}
+
 /// Whether the architecture is known to have an instruction for this on global memory.
 pub fn has_instruction(rmw: &Rmw, is_result_used: bool, architecture: &Architecture) -> bool {
     let has = |feature| architecture.has(feature);

@@ -1,6 +1,7 @@
 //! The ways to write one atomic so that a backend which ignores the metadata still does as asked.
 
-use super::architectures::{Architecture, ScopeBits};
+use super::architectures::Architecture;
+use super::assembly::segment;
 use super::{GENERIC, GLOBAL, PRIVATE, SHARED, rules};
 use crate::cas_loop;
 use crate::ir::{Builder, Operand, Rmw, syncscope};
@@ -13,7 +14,7 @@ pub enum Spelling {
     Fenced,
     /// An intrinsic, which is always native but has no order or scope, between fences.
     Intrinsic(Pointer),
-    /// Inline assembly, for an instruction whose scope bits no intrinsic sets.
+    /// Inline assembly between fences.
     Assembly(Pointer),
     Loop,
 }
@@ -30,24 +31,22 @@ pub enum Pointer {
 pub fn native_candidates(rmw: &Rmw, architecture: &Architecture) -> Vec<Spelling> {
     let is_generic = rmw.pointer.address_space() == GENERIC;
     let kept = (!is_generic || rules::has_flat_instruction(rmw, architecture)).then_some(Pointer::Kept);
-    let pointers = || kept.into_iter().chain(is_generic.then_some(Pointer::Dispatched));
-    let needs_scope_bits = match architecture.scope_bits {
-        ScopeBits::None => false,
-        ScopeBits::Gfx940 => rules::is_system_scope(rmw),
-        ScopeBits::Gfx12 => true,
-    };
+    let pointers = kept.into_iter().chain(is_generic.then_some(Pointer::Dispatched));
     let mut candidates = vec![Spelling::Plain];
-    if needs_scope_bits {
-        // A 64-bit flat atomic is dropped if it lands in private memory.
-        let may_be_dropped =
-            is_generic && rmw.value.bits() == Some(64) && rmw.attachment("!noalias.addrspace").is_none();
-        let pointer = if may_be_dropped { Pointer::Dispatched } else { Pointer::Kept };
-        candidates.extend(mnemonic(rmw, architecture).map(|_| Spelling::Assembly(pointer)));
-    } else if rmw.is_floating_point() {
-        candidates.extend(pointers().map(Spelling::Intrinsic));
-    } else if rules::is_system_scope(rmw) {
-        candidates.push(Spelling::Fenced);
+    if architecture.dialect.is_none_or(|dialect| dialect.scope_operand(rmw).is_empty()) {
+        if rmw.is_floating_point() {
+            candidates.extend(pointers.map(Spelling::Intrinsic));
+        } else if rules::is_system_scope(rmw) {
+            candidates.push(Spelling::Fenced);
+        }
     }
+    // A 64-bit flat atomic is dropped if it lands in private memory.
+    let may_be_dropped =
+        is_generic && rmw.value.bits() == Some(64) && rmw.attachment("!noalias.addrspace").is_none();
+    let pointer = if may_be_dropped { Pointer::Dispatched } else { Pointer::Kept };
+    candidates.extend(
+        architecture.dialect.and_then(|dialect| dialect.mnemonic(rmw)).map(|_| Spelling::Assembly(pointer)),
+    );
     candidates
 }
 
@@ -84,11 +83,9 @@ pub fn build(
         }
         Spelling::Intrinsic(pointer) => between_fences(builder, pointer, &intrinsic),
         Spelling::Assembly(pointer) => between_fences(builder, pointer, &|builder, rmw| {
-            assembly(builder, rmw, is_result_used, architecture)
+            architecture.dialect?.build(builder, rmw, is_result_used)
         }),
-        Spelling::Loop => safe_loop(builder, rmw, architecture, |builder, rmw| {
-            in_address_space(builder, rmw, SHARED, plain)
-        }),
+        Spelling::Loop => safe_loop(builder, rmw, architecture, plain),
     }
 }
 
@@ -117,7 +114,7 @@ pub fn safe_loop(
     let is_shared = points_to(builder, rmw, "shared");
     builder.branch(
         &is_shared,
-        |builder| on_shared_memory(builder, rmw),
+        |builder| in_address_space(builder, rmw, SHARED, on_shared_memory),
         |builder| cas_loop::build(builder, rmw),
     )
 }
@@ -166,78 +163,8 @@ fn without_atomicity(builder: &mut Builder, rmw: &Rmw) -> Option<Operand> {
     Some(old)
 }
 
-fn segment(rmw: &Rmw) -> &'static str {
-    if rmw.pointer.address_space() == GENERIC { "flat" } else { "global" }
-}
-
 fn intrinsic(builder: &mut Builder, rmw: &Rmw) -> Option<Operand> {
     let (value, pointer) = (rmw.value.overload(), rmw.pointer.overload());
     let name = format!("llvm.amdgcn.{}.atomic.{}.{value}.{pointer}.{value}", segment(rmw), rmw.operation);
     Some(builder.call(&rmw.value.ty, &name, &[&rmw.pointer, &rmw.value]))
-}
-
-/// Operation, type, and the mnemonic's end on gfx940 and on gfx12.
-const MNEMONICS: [(&str, &str, Option<&str>, Option<&str>); 13] = [
-    ("min", "i32", Some("smin"), Some("min_i32")),
-    ("max", "i32", Some("smax"), Some("max_i32")),
-    ("umin", "i32", Some("umin"), Some("min_u32")),
-    ("umax", "i32", Some("umax"), Some("max_u32")),
-    ("min", "i64", Some("smin_x2"), Some("min_i64")),
-    ("max", "i64", Some("smax_x2"), Some("max_i64")),
-    ("umin", "i64", Some("umin_x2"), Some("min_u64")),
-    ("umax", "i64", Some("umax_x2"), Some("max_u64")),
-    ("fadd", "float", None, Some("add_f32")),
-    ("fmin", "float", None, Some("min_num_f32")),
-    ("fmax", "float", None, Some("max_num_f32")),
-    ("fmin", "double", Some("min_f64"), None),
-    ("fmax", "double", Some("max_f64"), None),
-];
-
-fn mnemonic(rmw: &Rmw, architecture: &Architecture) -> Option<&'static str> {
-    let &(_, _, gfx940, gfx12) =
-        MNEMONICS.iter().find(|row| (row.0, row.1) == (&rmw.operation, &rmw.value.ty))?;
-    match architecture.scope_bits {
-        ScopeBits::None => None,
-        ScopeBits::Gfx940 => gfx940,
-        ScopeBits::Gfx12 => gfx12,
-    }
-}
-
-/// The backend does not see into inline assembly, so the text itself waits for the instruction to
-/// finish and, on gfx940, for a matrix instruction that may just have written an operand.
-fn assembly(
-    builder: &mut Builder,
-    rmw: &Rmw,
-    is_result_used: bool,
-    architecture: &Architecture,
-) -> Option<Operand> {
-    let (before, returning, scope, after) = match (architecture.scope_bits, rules::is_system_scope(rmw)) {
-        (ScopeBits::Gfx12, is_system) => {
-            let scope = if is_system { " scope:SCOPE_SYS" } else { " scope:SCOPE_DEV" };
-            (
-                "",
-                " th:TH_ATOMIC_RETURN",
-                scope,
-                if is_result_used { "s_wait_loadcnt_dscnt 0x0" } else { "s_wait_storecnt_dscnt 0x0" },
-            )
-        }
-        _ => {
-            ("s_nop 7\\0A\\09s_nop 7\\0A\\09s_nop 3\\0A\\09", " sc0", " sc1", "s_waitcnt vmcnt(0) lgkmcnt(0)")
-        }
-    };
-    let (operands, returning, output) =
-        if is_result_used { ("$0, $1, $2", returning, "=&v,") } else { ("$0, $1", "", "") };
-    let base = if rmw.pointer.address_space() == GENERIC { "" } else { ", off" };
-    let text = format!(
-        "{before}{}_atomic_{} {operands}{base}{returning}{scope}\\0A\\09{after}",
-        segment(rmw),
-        mnemonic(rmw, architecture)?
-    );
-    let call =
-        format!("asm sideeffect \"{text}\", \"{output}v,v,~{{memory}}\"({}, {})", rmw.pointer, rmw.value);
-    if !is_result_used {
-        builder.emit(format!("call void {call}"));
-        return None;
-    }
-    Some(builder.value(&rmw.value.ty, format!("call {} {call}", rmw.value.ty)))
 }

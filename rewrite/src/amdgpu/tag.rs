@@ -7,7 +7,7 @@ use atomicc_parser::Options;
 use super::architectures::Architecture;
 use super::{Target, builtins, metadata, rules, spellings};
 use crate::Error;
-use crate::ir::{Builder, Call, Operand, Rmw, opcode, split_result};
+use crate::ir::{Builder, Call, Rmw, opcode, split_result};
 use crate::request::{MOST_TAGS, Request, Stances};
 
 pub struct Tagger {
@@ -49,16 +49,8 @@ impl Tagger {
     fn loop_for_builtin(&self, line: &str, options: Options, builder: &mut Builder) -> Option<String> {
         let rmw =
             builtins::pointer_builtin(&Call::parse(line)?).filter(|rmw| self.is_ruled_out(rmw, options))?;
-        let (result, call) = split_result(line);
-        let as_written = |builder: &mut Builder, _: &Rmw| match result {
-            Some(_) => Some(builder.value(&rmw.value.ty, call)),
-            None => {
-                builder.emit(call);
-                None::<Operand>
-            }
-        };
         Some(builder.replace(line, &rmw.value.ty, |builder| {
-            spellings::safe_loop(builder, &rmw, self.architecture, as_written)
+            spellings::safe_loop(builder, &rmw, self.architecture, builtins::on_shared_memory)
         }))
     }
 

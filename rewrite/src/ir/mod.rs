@@ -9,6 +9,7 @@ mod instruction;
 pub mod lex;
 mod module;
 mod pointers;
+mod repair;
 
 pub use builder::Builder;
 pub use debug_info::duplicate_debug_info;
@@ -16,3 +17,4 @@ pub use function::{Function, Header, file_local_variable, function_pointer_type,
 pub use instruction::{Call, Operand, Rmw, is_atomic, opcode, split_result, syncscope};
 pub use module::{Entity, Kind, Linkage, Module, Patch};
 pub use pointers::Definitions;
+pub use repair::repair_annotations;

@@ -36,7 +36,7 @@ const APIS: [(&[&str], &[&str], Api); 11] = [
         ],
         PLAIN,
     ),
-    (&[""], &["unsafeAtomic*"], UNSAFE),
+    (&[""], &["unsafeAtomic*", "__ockl_atomic_add_noret_f32"], UNSAFE),
     (&[""], &["safeAtomic*"], SAFE),
     (&["std", "cuda", "cuda::std", "hip", "hip::std"], &["atomic", "atomic_*", "__atomic_*"], PLAIN),
     (&["Kokkos"], &["atomic_*"], PLAIN),
@@ -101,7 +101,7 @@ fn name_within<'a>(path: &[&'a str], namespace: &str) -> Option<&'a str> {
 }
 
 pub fn is_device_library(symbol: &str) -> bool {
-    LIBRARY_PREFIXES.iter().any(|prefix| symbol.starts_with(prefix))
+    LIBRARY_PREFIXES.iter().any(|prefix| symbol.starts_with(prefix)) && Api::of(symbol).is_none()
 }
 
 /// Whether clang made this function from the body of an OpenMP construct.

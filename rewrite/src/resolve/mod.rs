@@ -11,7 +11,7 @@ mod unreached;
 pub use context::Flags;
 pub use openmp::{TargetRegions, target_regions};
 
-use crate::ir::{Module, Patch};
+use crate::ir::{Module, Patch, repair_annotations};
 use crate::{Error, Location, amdgpu};
 use graph::Graph;
 use instances::Instances;
@@ -48,7 +48,8 @@ pub struct Resolved {
 
 /// Removes the markers from `ir` and tags the atomics that they or the flags govern.
 pub fn resolve(ir: &str, settings: &Settings) -> Result<Resolved, Error> {
-    let module = Module::parse(ir);
+    let ir = repair_annotations(ir);
+    let module = Module::parse(&ir);
     let outlines = Outlines::read(&module)?;
     let graph = Graph::new(&module, &outlines);
     let mut patch = Patch::new(&module);

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::iter::Peekable;
 
 use atomicc_parser::Options;
 
@@ -83,7 +84,7 @@ impl<'a> Outline<'a> {
         module: &Module,
         marker_data: &mut HashMap<&'a str, usize>,
     ) -> Result<Outline<'a>, Error> {
-        let mut lines = text.lines().filter(|line| !line.is_empty());
+        let mut lines = text.lines().filter(|line| !line.is_empty()).peekable();
         let header = lines.next().unwrap_or_default();
         let mut outline = Outline {
             function: Function { header: header.into(), lines: Vec::new() },
@@ -91,9 +92,11 @@ impl<'a> Outline<'a> {
             block_at: Vec::new(),
         };
         let mut open: Vec<(usize, &str)> = Vec::new();
+        let mut starts = HashMap::new();
         let mut seams = HashSet::new();
         while let Some(line) = lines.next() {
             open.pop_if(|(_, end)| label(line) == Some(end));
+            open.extend(label(line).and_then(|label| starts.remove(label)));
             let parent = open.last().map(|&(block, _)| block);
             let Some(Marker { options, location }) = Marker::read(line, module)? else {
                 outline.push(line.into(), parent);
@@ -102,14 +105,14 @@ impl<'a> Outline<'a> {
             symbols(line, b'@').for_each(|name| *marker_data.entry(&line[name]).or_default() += 1);
             let (start, end) = skip_scaffolding(&mut lines).ok_or_else(|| Error::unreadable(line))?;
             outline.push(format!("  br label %{start}").into(), parent);
-            outline.push(format!("{start}:").into(), parent);
+
             seams.extend([start, end]);
-            open.push((outline.blocks.len(), end));
+            starts.insert(start, (outline.blocks.len(), end));
             let options =
                 options.over(parent.map(|parent| outline.blocks[parent].options).unwrap_or_default());
             outline.blocks.push(Block { parent, options, location });
         }
-        if !open.is_empty() {
+        if !open.is_empty() || !starts.is_empty() {
             return Err(Error::unreadable(header));
         }
         outline.close_seams(&seams);
@@ -186,9 +189,14 @@ impl<'a> Outline<'a> {
     }
 }
 
-/// Consumes what follows a marker up to the block's first label. Returns that, and the label after the block.
-fn skip_scaffolding<'a>(lines: &mut impl Iterator<Item = &'a str>) -> Option<(&'a str, &'a str)> {
+/// Consumes the test and the empty branch that follow a marker. Returns the block's first label, and the one after it.
+fn skip_scaffolding<'a>(lines: &mut Peekable<impl Iterator<Item = &'a str>>) -> Option<(&'a str, &'a str)> {
     let start = targets(lines.find(|line| opcode(line) == "br")?).nth(1)?;
-    let end_of_empty_branch = lines.take_while(|line| label(line) != Some(start)).last()?;
-    Some((start, targets(end_of_empty_branch).next()?))
+    loop {
+        // Coverage counters have basic blocks of their own, which fall through.
+        let target = targets(lines.find(|line| line.starts_with("  br label "))?).next()?;
+        if label(lines.peek()?) != Some(target) {
+            return Some((start, target));
+        }
+    }
 }

@@ -31,7 +31,7 @@ pub enum Blocks {
 
 /// The header that defines the macros which [`scaffold`] writes.
 pub fn prelude(blocks: Blocks) -> String {
-    let mut text = format!("#pragma clang system_header\n{}", marker::SUPPORT);
+    let mut text = format!("#pragma clang system_header\n#undef {EXPANDED_BLOCK}\n{}", marker::SUPPORT);
     text += &match blocks {
         Blocks::Erased => format!("#define {EXPANDED_BLOCK}(...)\n"),
         Blocks::Marked => format!("#define {EXPANDED_BLOCK}(...) {}\n", marker::macro_body()),

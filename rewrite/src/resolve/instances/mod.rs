@@ -1,8 +1,11 @@
 //! Writes a copy of a function for each context that it is reached in.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+mod naming;
+mod pointers;
 
-use atomicc_parser::{Key, Options};
+use std::collections::{HashMap, HashSet};
+
+use atomicc_parser::Options;
 
 use super::api::{self, Api};
 use super::context::Context;
@@ -11,10 +14,7 @@ use super::outline::{Outline, Outlines};
 use super::{Notice, Settings, Severity};
 use crate::amdgpu::Tagger;
 use crate::ir::lex::replace_symbols;
-use crate::ir::{
-    Builder, Call, Entity, Header, Kind, Linkage, Operand, Patch, duplicate_debug_info, file_local_variable,
-    function_pointer_type,
-};
+use crate::ir::{Builder, Entity, Header, Kind, Linkage, Patch, file_local_variable};
 use crate::{Error, Location};
 
 /// Stands for an instance's name, which is settled only when all of a function's instances are known.
@@ -43,6 +43,8 @@ pub struct Instances<'a> {
     known: HashMap<(usize, Context), usize>,
     /// How many of `all` have their text.
     written: usize,
+    /// The functions whose addresses we compare pointers with.
+    compared: HashSet<usize>,
     notices: Vec<Notice>,
 }
 
@@ -57,6 +59,7 @@ impl<'a> Instances<'a> {
             all: Vec::new(),
             known: HashMap::new(),
             written: 0,
+            compared: HashSet::new(),
             notices: Vec::new(),
         }
     }
@@ -245,94 +248,6 @@ impl<'a> Instances<'a> {
             site.context.calling(Api::of(name), site.blocks, self.settings.flags),
             site.origin,
         )
-    }
-
-    /// Makes a call through a pointer go to the governed copy of whichever function the pointer holds.
-    fn redirect_pointer(&mut self, site: &Site, builder: &mut Builder) -> Option<String> {
-        let through_calls = site.blocks.over(site.context.caller).get(Key::ThroughCalls) == Some(true);
-        let call = (through_calls && !site.context.is_inside_api())
-            .then(|| Call::parse(site.line))?
-            .filter(Call::is_indirect)?;
-        let (before, after) =
-            (&site.line[..call.callee_at], &site.line[call.callee_at + call.callee.len()..]);
-        let is_typed = self.graph.module.has_typed_pointers();
-        let pointer_type =
-            if is_typed { function_pointer_type(before, &call.arguments) } else { "ptr".to_owned() };
-        let pointer = Operand::new(&pointer_type, call.callee);
-        let mut candidates = Vec::new();
-        for &index in &self.graph.pointees {
-            let header = Header(self.entity(index).first_line());
-            if !header.is_kernel() && header.parameters().len() == call.arguments.len() {
-                let constant = |name: String| {
-                    if is_typed {
-                        format!("bitcast ({} {name} to {pointer_type})", header.pointer_type())
-                    } else {
-                        name
-                    }
-                };
-                let held =
-                    self.instance(index, self.context_for_anyone(index, site.context.is_shared), None)?;
-                candidates.push((constant(held), constant(self.callee(index, site)?)));
-            }
-        }
-        Some(builder.precede(|builder| {
-            let target = candidates.iter().fold(pointer.clone(), |otherwise, (held, governed)| {
-                let matches = builder.value("i1", format!("icmp eq {pointer}, {held}"));
-                builder
-                    .value(&pointer_type, format!("select {matches}, {pointer_type} {governed}, {otherwise}"))
-            });
-            format!("{before}{}{after}", target.value)
-        }))
-    }
-
-    /// Names the instances and puts them in their functions' places.
-    fn emit(&self, variables: Vec<(usize, String)>, patch: &mut Patch) {
-        let is_public =
-            |number: usize| self.all[number].context == self.public_context(self.all[number].entity);
-        let mut by_entity: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-        for (number, instance) in self.all.iter().enumerate() {
-            let siblings = by_entity.entry(instance.entity).or_default();
-            siblings.insert(if is_public(number) { 0 } else { siblings.len() }, number);
-        }
-        let mut names = vec![String::new(); self.all.len()];
-        for (&entity, siblings) in &by_entity {
-            let name = self.entity(entity).name;
-            let numbered = (1..).map(|copy| format!("@\"{}.{copy}\"", name.trim_matches(['@', '"'])));
-            let free = numbered.filter(|name| {
-                [name.clone(), name.replace('"', "")]
-                    .iter()
-                    .all(|name| self.graph.module.entity(name).is_none())
-            });
-            siblings
-                .iter()
-                .zip([name.to_owned()].into_iter().chain(free))
-                .for_each(|(&number, name)| names[number] = name);
-        }
-        let named = |text: &str| {
-            replace_symbols(text, b'@', |span| {
-                names.get(text[span].strip_prefix(PLACEHOLDER)?.parse::<usize>().ok()?).cloned()
-            })
-            .into_owned()
-        };
-
-        for (index, text) in variables {
-            patch.replace(self.entity(index), named(&text));
-        }
-        for (entity, siblings) in by_entity {
-            let entity = self.entity(entity);
-            let mut definitions = String::new();
-            for (position, number) in siblings.into_iter().enumerate() {
-                let mut text = named(self.all[number].text.as_deref().unwrap_or(entity.text));
-                if !is_public(number) {
-                    text.replace_range(
-                        ..entity.first_line().len(),
-                        &Header(entity.first_line()).file_local(&names[number]),
-                    );
-                }
-                definitions += &if position == 0 { text } else { duplicate_debug_info(&text, patch) };
-            }
-            patch.replace(entity, definitions);
-        }
     }
 }
 

@@ -1,0 +1,154 @@
+//! A folder to compile in, with either the wrapper or plain clang.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use tempfile::TempDir;
+
+use crate::toolchain::Clang;
+
+/// HIP device code that needs no SDK.
+pub const BARE_HIP: &str = "-x hip --cuda-device-only -nogpuinc -nogpulib -std=c++17";
+
+/// The folder with `atomicc` and `atomicxx`, built in the profile of this program.
+pub static BINARIES: LazyLock<PathBuf> = LazyLock::new(|| {
+    let profile = if cfg!(debug_assertions) { "dev" } else { "release" };
+    let build = duct::cmd!(
+        env!("CARGO"),
+        "build",
+        "--quiet",
+        "--workspace",
+        "--bin=atomicc",
+        "--bin=atomicxx",
+        "--profile",
+        profile
+    );
+    build.dir(env!("CARGO_MANIFEST_DIR")).run().expect("the wrapper builds");
+    let own = std::env::current_exe().expect("this program has a path");
+    own.ancestors()
+        .find(|folder| folder.join("atomicxx").is_file())
+        .expect("it lies in cargo's target folder")
+        .to_owned()
+});
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Outcome {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Outcome {
+    pub fn of(command: &duct::Expression) -> Outcome {
+        let output = command.stdout_capture().stderr_capture().unchecked().run().expect("the command starts");
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Outcome { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+
+    /// The standard output of a run that succeeded without a diagnostic.
+    #[track_caller]
+    pub fn clean(self) -> String {
+        assert!(
+            self.code == Some(0) && self.stderr.is_empty(),
+            "exit status {:?}\n{}",
+            self.code,
+            self.stderr
+        );
+        self.stdout
+    }
+}
+
+pub struct Sandbox {
+    pub clang: &'static Clang,
+    root: TempDir,
+}
+
+impl Sandbox {
+    pub fn new(clang: &'static Clang) -> Sandbox {
+        let sandbox = Sandbox { clang, root: TempDir::with_prefix("e2e-").expect("a temporary folder") };
+        for folder in [sandbox.path(""), sandbox.temporaries()] {
+            fs::create_dir(folder).expect("a folder in it");
+        }
+        sandbox
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.root.path().join("work").join(name)
+    }
+
+    /// The `TMPDIR` of its commands.
+    pub fn temporaries(&self) -> PathBuf {
+        self.root.path().join("tmp")
+    }
+
+    pub fn write(&self, name: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> &Self {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().expect("it is in a folder"))
+            .and_then(|()| fs::write(path, contents))
+            .expect("the file is written");
+        self
+    }
+
+    /// The files directly in it, with their contents.
+    pub fn files(&self) -> Vec<(OsString, Vec<u8>)> {
+        let entries = fs::read_dir(self.path("")).expect("it is readable").flatten();
+        let mut files: Vec<_> =
+            entries.filter_map(|entry| Some((entry.file_name(), fs::read(entry.path()).ok()?))).collect();
+        files.sort();
+        files
+    }
+
+    /// `arguments` are split at spaces, but not at `\ `. `%bare` is [`BARE_HIP`], and `%hip` the real SDK's flags.
+    pub fn command(&self, program: impl AsRef<Path>, arguments: &str) -> duct::Expression {
+        let protected = arguments.replace("%bare", BARE_HIP).replace("\\ ", "\0");
+        let expand =
+            |word: &str| if word == "%hip" { self.clang.hip_flags() } else { vec![word.replace('\0', " ")] };
+        duct::cmd(program.as_ref().as_os_str(), protected.split_whitespace().flat_map(expand))
+            .dir(self.path(""))
+            .env("TMPDIR", self.temporaries())
+            .env("XDG_CACHE_HOME", BINARIES.join("e2e-cache"))
+    }
+
+    /// `name` is `atomicc` or `atomicxx`.
+    pub fn wrapper(&self, name: &str, arguments: &str) -> duct::Expression {
+        self.command(BINARIES.join(name), arguments).env("ATOMICC_CLANG", self.clang.tool("clang"))
+    }
+
+    /// Also checks that no temporary file is left.
+    #[track_caller]
+    pub fn run(&self, command: &duct::Expression) -> Outcome {
+        let outcome = Outcome::of(command);
+        let left: Vec<_> = fs::read_dir(self.temporaries())
+            .expect("it is readable")
+            .flatten()
+            .map(|entry| entry.file_name())
+            .collect();
+        assert!(left.is_empty(), "temporary files are left: {left:?}");
+        outcome
+    }
+
+    #[track_caller]
+    pub fn atomicxx(&self, arguments: &str) -> Outcome {
+        self.run(&self.wrapper("atomicxx", arguments))
+    }
+
+    pub fn clangxx(&self, arguments: &str) -> Outcome {
+        self.plain("clang++", arguments)
+    }
+
+    /// Runs one of the compiler's own tools.
+    pub fn plain(&self, tool: &str, arguments: &str) -> Outcome {
+        self.run_leaky(&self.command(self.clang.tool(tool), arguments))
+    }
+
+    /// For a command that clang's driver runs to the end: older ones leave temporary folders.
+    pub fn run_leaky(&self, command: &duct::Expression) -> Outcome {
+        let outcome = Outcome::of(command);
+        fs::remove_dir_all(self.temporaries())
+            .and_then(|()| fs::create_dir(self.temporaries()))
+            .expect("the folder is emptied");
+        outcome
+    }
+}

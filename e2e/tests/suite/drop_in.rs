@@ -1,0 +1,224 @@
+//! Finding the compiler, passing through what is not ours, and failing cleanly.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::process::ExitStatusExt;
+use std::time::{Duration, Instant};
+
+use atomicc_e2e::assembly::atomics;
+use atomicc_e2e::sandbox::{BINARIES, Sandbox};
+use duct::unix::HandleExt;
+
+use crate::{Suite, every, only};
+
+pub fn register(suite: &mut Suite) {
+    suite.add("drop-in::same-as-clang", every, same_as_clang);
+    suite.add("drop-in::predefined-macro", every, predefined_macro);
+    suite.add("drop-in::finds-the-compiler", only(&[14, 23]), finds_the_compiler);
+    suite.add("drop-in::never-calls-itself", only(&[19]), never_calls_itself);
+    suite.add("drop-in::response-files", only(&[14, 23]), response_files);
+    suite.add("drop-in::bad-flags", only(&[14, 23]), bad_flags);
+    suite.add("drop-in::failure-leaves-no-output", every, failure_leaves_no_output);
+    suite.add("drop-in::interruption", only(&[19]), interruption);
+    suite.add("drop-in::no-cache-folder", only(&[19]), no_cache_folder);
+}
+
+const KERNEL: &str = "__attribute__((global)) void k(int *p) { __atomic_fetch_or(p + __builtin_amdgcn_workitem_id_x(), 1, 0); }\n";
+const SAFELY: &str = "%bare --offload-arch=gfx90a -O2 -S -o - -fatomic=no_remote_memory:off k.hip";
+
+fn same_as_clang(sandbox: &Sandbox) {
+    let sources = [
+        ("k.hip", KERNEL),
+        ("a.cpp", "#include <atomic>\nstd::atomic<int> n;\nint main() { int unused; return n++; }\n"),
+        ("bad.cpp", "int f() { return missing; }\n"),
+        ("unlinked.cpp", "int g(); int main() { return g(); }\n"),
+    ];
+    let mut commands = vec![
+        "--version",
+        "-Wall -O2 -g -MD -c a.cpp",
+        "-O1 a.cpp -o app",
+        "-E a.cpp",
+        "-c a.cpp -lm -MJ a.json",
+        "-c bad.cpp a.cpp",
+        "-c missing.cpp",
+        "-c a.cpp -fno-such-flag",
+        "%bare --offload-arch=gfx90a -O2 -g -S k.hip",
+    ];
+    commands.extend(sandbox.clang.links_hip.then_some(
+        "%hip -nogpuinc -include hip/hip_runtime.h --offload-arch=gfx90a --offload-arch=gfx906 -DA -I . -MD -MFk.d -O2 -c k.hip -o k.o",
+    ));
+    for arguments in commands {
+        let [ours, plain] = [Sandbox::atomicxx, Sandbox::clangxx].map(|compile| {
+            sandbox.files().iter().for_each(|(name, _)| fs::remove_file(sandbox.path(name)).unwrap());
+            sources.iter().for_each(|(name, text)| _ = sandbox.write(name, text));
+            (compile(sandbox, &format!("--gcc-toolchain=/usr {arguments}")), sandbox.files())
+        });
+        assert_eq!(ours.0, plain.0, "{arguments}");
+        assert!(ours.1 == plain.1, "{arguments}: the files differ");
+    }
+    let last_line = |outcome: atomicc_e2e::sandbox::Outcome| {
+        (outcome.code, outcome.stderr.lines().last().map(str::to_owned))
+    };
+    assert_eq!(last_line(sandbox.atomicxx("unlinked.cpp")), last_line(sandbox.clangxx("unlinked.cpp")));
+}
+
+fn predefined_macro(sandbox: &Sandbox) {
+    let macros = sandbox.run(&sandbox.wrapper("atomicc", "-x c -E -dM /dev/null")).clean();
+    assert_eq!(
+        macros.replace("#define __atomicc__ 1\n", ""),
+        sandbox.plain("clang", "-x c -E -dM /dev/null").clean()
+    );
+    assert!(macros.contains("__atomicc__"));
+}
+
+fn finds_the_compiler(sandbox: &Sandbox) {
+    let clang = sandbox.clang;
+    // A `.c` file is C++ only in clang++'s mode.
+    sandbox.write("probe.c", "__clang_major__ __atomicc__ __cplusplus");
+    let check = |command: duct::Expression, is_cxx: bool| {
+        let text = sandbox.run(&command).clean();
+        assert!(
+            text.starts_with(&format!("{} 1 ", clang.version)) && text.contains("__cplusplus") != is_cxx,
+            "{text}"
+        );
+    };
+    let probe = "-w -E -P probe.c";
+    let bare = |program: std::path::PathBuf, first: &str| {
+        sandbox.command(program, &format!("{first} {probe}")).env("ATOMICC_CLANG", "")
+    };
+    let folder = clang.tool("clang").parent().unwrap().display().to_string();
+
+    check(
+        sandbox
+            .command(BINARIES.join("atomicc"), &format!("{folder}/clang++ {probe}"))
+            .env("ATOMICC_CLANG", "/nonexistent"),
+        true,
+    );
+    check(sandbox.wrapper("atomicxx", probe), true);
+    check(
+        sandbox.command(BINARIES.join("atomicc"), probe).env("ATOMICC_CLANG", clang.tool("clang++")),
+        false,
+    );
+
+    for folder in ["links", "versioned", "rocm/llvm/bin"] {
+        fs::create_dir_all(sandbox.path(folder)).unwrap();
+    }
+    symlink(BINARIES.join("atomicc"), sandbox.path("links/clang++")).unwrap();
+    check(
+        bare(sandbox.path("links/clang++"), "")
+            .env("PATH", format!("{}:{folder}", sandbox.path("links").display())),
+        true,
+    );
+
+    check(bare(BINARIES.join("atomicxx"), "").env("PATH", &folder), true);
+    symlink(clang.tool("clang"), sandbox.path(format!("versioned/clang-{}", clang.version))).unwrap();
+    check(bare(BINARIES.join("atomicxx"), "").env("PATH", sandbox.path("versioned")), true);
+    symlink(clang.tool("clang"), sandbox.path("rocm/llvm/bin/clang")).unwrap();
+    check(
+        bare(BINARIES.join("atomicc"), "").env("PATH", "/nonexistent").env("ROCM_PATH", sandbox.path("rocm")),
+        false,
+    );
+
+    let none = sandbox.run(
+        &bare(BINARIES.join("atomicc"), "").env("PATH", "/nonexistent").env("ROCM_PATH", "/nonexistent"),
+    );
+    assert!(none.code == Some(1) && none.stderr.contains("set ATOMICC_CLANG"), "{none:?}");
+}
+
+fn never_calls_itself(sandbox: &Sandbox) {
+    sandbox
+        .write("clang", format!("#!/bin/sh\nexec {} \"$@\"\n", BINARIES.join("atomicc").display()))
+        .write("a.c", "");
+    fs::set_permissions(sandbox.path("clang"), fs::Permissions::from_mode(0o755)).unwrap();
+    let outcome = sandbox.run(
+        &sandbox.command(BINARIES.join("atomicc"), "-c a.c").env("ATOMICC_CLANG", sandbox.path("clang")),
+    );
+    assert!(outcome.code == Some(1) && outcome.stderr.contains("calls atomicc again"), "{outcome:?}");
+}
+
+fn response_files(sandbox: &Sandbox) {
+    let many: String = (0..20_000).map(|index| format!("-DA_LONG_NAME_{index}=\"a b\"\n")).collect();
+    sandbox
+        .write("k.hip", KERNEL)
+        .write("outer.rsp", format!("{many} @inner.rsp"))
+        .write("inner.rsp", "'-fatomic=no_remote_memory:off'\r\n");
+    let assembly = sandbox.atomicxx("%bare --offload-arch=gfx90a -O2 -S -o - @outer.rsp k.hip").clean();
+    assert_eq!(atomics(&assembly), ["global_atomic_cmpswap"]);
+}
+
+fn bad_flags(sandbox: &Sandbox) {
+    sandbox.write("k.hip", KERNEL);
+    for (flag, message) in [
+        ("-fatomic=no_remote_memroy:on", "did you mean 'no_remote_memory'?"),
+        ("-fatomic=no_remote_memory:true", "did you mean 'on'?"),
+        ("-fatomic=no_remote_memory", "needs ':on' or ':off'"),
+        ("-fatomic=", "expected an atomic option"),
+        ("-Xarch_device -fatomic=through_calls:on", "only be given in a block"),
+        ("-fatomic=scope:agent", "not supported"),
+        ("-fatomic-nonsense", "unknown argument"),
+    ] {
+        let outcome = sandbox.atomicxx(&format!("%bare --offload-arch=gfx90a -S {flag} k.hip"));
+        assert!(
+            outcome.code == Some(1)
+                && outcome.stderr.contains(" error: ")
+                && outcome.stderr.contains(message),
+            "{flag}: {outcome:?}"
+        );
+        assert_eq!(sandbox.files().len(), 1);
+    }
+}
+
+/// The first run of these jobs knows nothing of the header, and may well succeed.
+fn failure_leaves_no_output(sandbox: &Sandbox) {
+    sandbox
+        .write("bad.h", "inline void f() { [[clang::atomic(remote)]] {} }\n")
+        .write("a.cpp", "#include \"bad.h\"\n")
+        .write("a.o", "stale");
+    let outcome = sandbox.atomicxx("-c a.cpp");
+    assert!(
+        outcome.code == Some(1)
+            && outcome.stderr.starts_with("./bad.h:1:35: error: unknown atomic option 'remote'"),
+        "{outcome:?}"
+    );
+    assert!(!sandbox.path("a.o").exists());
+}
+
+fn interruption(sandbox: &Sandbox) {
+    // The compiler blocks on opening this header, so the signal finds it in mid-run.
+    duct::cmd!("mkfifo", sandbox.path("never.h")).run().unwrap();
+    sandbox.write("k.hip", format!("#include \"never.h\"\n{KERNEL}"));
+    let marker = format!("-DMARK={}", sandbox.path("").display());
+    let compilers = || {
+        let command_lines = fs::read_dir("/proc")
+            .unwrap()
+            .flatten()
+            .filter_map(|process| fs::read_to_string(process.path().join("cmdline")).ok());
+        command_lines.filter(|line| line.contains("-cc1") && line.contains(&marker[2..])).count()
+    };
+    const SIGTERM: i32 = 15;
+    let wrapper = sandbox
+        .wrapper("atomicxx", &format!("%bare --offload-arch=gfx90a -S -o k.s {marker} k.hip"))
+        .unchecked()
+        .start()
+        .unwrap();
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while compilers() == 0 && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    std::thread::sleep(Duration::from_millis(200));
+    wrapper.send_signal(SIGTERM).unwrap();
+    assert_eq!(wrapper.wait().unwrap().status.signal(), Some(SIGTERM));
+    let entries = |folder| fs::read_dir(folder).unwrap().count();
+    assert_eq!((compilers(), entries(sandbox.temporaries()), entries(sandbox.path(""))), (0, 0, 2));
+}
+
+fn no_cache_folder(sandbox: &Sandbox) {
+    let command = sandbox.write("k.hip", KERNEL).command(
+        "env",
+        &format!("XDG_CACHE_HOME=/dev/null/cache {} {SAFELY}", BINARIES.join("atomicxx").display()),
+    );
+    assert_eq!(
+        atomics(&sandbox.run(&command.env("ATOMICC_CLANG", sandbox.clang.tool("clang"))).clean()),
+        ["global_atomic_cmpswap"]
+    );
+}

@@ -1,0 +1,60 @@
+//! The end-to-end tests. Each is named `group::test::clang-N`.
+
+mod cas_loops;
+mod cases;
+mod drop_in;
+mod matrix;
+mod nests;
+mod programs;
+mod sources;
+mod unchanged;
+
+use atomicc_e2e::sandbox::Sandbox;
+use atomicc_e2e::toolchain::{Clang, TOOLCHAIN};
+use libtest_mimic::{Arguments, Trial};
+
+#[derive(Default)]
+struct Suite(Vec<Trial>);
+
+impl Suite {
+    /// Adds a test for each clang that `applies`.
+    fn add(
+        &mut self,
+        name: &str,
+        applies: impl Fn(&Clang) -> bool,
+        test: impl Fn(&Sandbox) + Clone + Send + 'static,
+    ) {
+        for clang in TOOLCHAIN.clang.iter().filter(|clang| applies(clang)) {
+            let test = test.clone();
+            self.0.push(Trial::test(format!("{name}::clang-{}", clang.version), move || {
+                test(&Sandbox::new(clang));
+                Ok(())
+            }));
+        }
+    }
+}
+
+fn every(_: &Clang) -> bool {
+    true
+}
+
+fn only(versions: &'static [u32]) -> impl Fn(&Clang) -> bool {
+    |clang| versions.contains(&clang.version)
+}
+
+fn main() {
+    let mut suite = Suite::default();
+    for register in [
+        cases::register,
+        sources::register,
+        unchanged::register,
+        drop_in::register,
+        programs::register,
+        cas_loops::register,
+        nests::register,
+        matrix::register,
+    ] {
+        register(&mut suite);
+    }
+    libtest_mimic::run(&Arguments::from_args(), suite.0).exit();
+}

@@ -1,0 +1,195 @@
+//! Operation x type x scope x the eight combinations of the keys x architecture, against clang 22.
+//!
+//! Each atomic is compiled on a global and on a generic pointer, relaxed with its result unused and
+//! `seq_cst` with its result used.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
+
+use atomicc_e2e::assembly::{self, Functions};
+use atomicc_e2e::sandbox::Sandbox;
+use atomicc_e2e::toolchain::{TOOLCHAIN, oracle};
+
+use crate::{Suite, only};
+
+/// Operation, types, and the first clang that compiles it, with a scope, on its own.
+const OPERATIONS: [(&str, &[&str], u32); 11] = [
+    ("exchange", &["i32", "u64"], 14),
+    ("fetch_add", &["i32", "u64", "f32", "f64"], 14),
+    ("fetch_sub", &["i32", "u64", "f32"], 17),
+    ("fetch_and", &["i32", "u64"], 14),
+    ("fetch_or", &["u8", "i32", "u64"], 14),
+    ("fetch_xor", &["u16", "i32", "u64"], 14),
+    ("fetch_min", &["i32", "u32", "i64", "u64"], 14),
+    ("fetch_max", &["i32", "u32", "i64", "u64"], 14),
+    ("fetch_min", &["f32", "f64"], 17),
+    ("fetch_max", &["f32", "f64"], 17),
+    ("fetch_max", &["u8"], 16),
+];
+
+const KEYS: [[&str; 2]; 3] = [
+    ["remote_memory", "no_remote_memory"],
+    ["fine_grained_memory", "no_fine_grained_memory"],
+    ["no_ignore_denormal_mode", "ignore_denormal_mode"],
+];
+
+/// Architectures that share a main one's row in the table.
+const SIBLINGS: &str = "gfx900 gfx902 gfx904 gfx909 gfx90c gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1201";
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Extent {
+    Full,
+    /// Floats, and the 32-bit signed integer.
+    Sample,
+    /// The same at `-O0`.
+    Unoptimised,
+}
+
+pub fn register(suite: &mut Suite) {
+    for architecture in &oracle().architectures {
+        let knows = |clang: &atomicc_e2e::toolchain::Clang| clang.architectures.contains(architecture);
+        suite.add(&format!("matrix::{architecture}"), knows, |sandbox| {
+            compare(sandbox, architecture, Extent::Full)
+        });
+        let oldest = TOOLCHAIN.clang.iter().find(|clang| knows(clang)).unwrap().version;
+        suite.add(
+            &format!("matrix::{architecture}-O0"),
+            |clang| clang.version == oldest,
+            |sandbox| compare(sandbox, architecture, Extent::Unoptimised),
+        );
+    }
+    for sibling in SIBLINGS.split(' ') {
+        suite.add(&format!("matrix::{sibling}"), only(&[19]), |sandbox| {
+            compare(sandbox, sibling, Extent::Sample)
+        });
+    }
+}
+
+/// With `keys` empty, the functions have no block.
+fn source(version: u32, extent: Extent, keys: &[Option<usize>]) -> String {
+    let mut text = "using u8 = unsigned char; using u16 = unsigned short; using i32 = int; using u32 = unsigned;\n\
+                    using i64 = long long; using u64 = unsigned long long; using f32 = float; using f64 = double;\n\
+                    #define global __attribute__((address_space(1)))\n#define generic\n"
+        .to_owned();
+    let operations = OPERATIONS
+        .iter()
+        .filter(|row| row.2 <= version)
+        .flat_map(|(operation, types, _)| types.iter().map(move |ty| (operation, ty)));
+    for (operation, ty) in
+        operations.filter(|(_, ty)| extent == Extent::Full || ["i32", "f32", "f64"].contains(ty))
+    {
+        for (scope, memory) in
+            [("AGENT", "global"), ("AGENT", "generic"), ("SYSTEM", "global"), ("SYSTEM", "generic")]
+        {
+            for (order, sink) in [("RELAXED", ""), ("SEQ_CST", "*old =")] {
+                for combination in keys {
+                    let options = |bits: usize| {
+                        KEYS.iter()
+                            .enumerate()
+                            .map(|(key, words)| words[bits >> key & 1])
+                            .collect::<Vec<_>>()
+                            .join(", ")
+                    };
+                    let block = combination
+                        .map_or(String::new(), |bits| format!("[[clang::atomic({})]]", options(bits)));
+                    text += &format!(
+                        "extern \"C\" __attribute__((device, used)) void {operation}_{ty}_{scope}_{memory}_{order}_{}({memory} {ty} *p, {ty} v, global {ty} *old) {{\n\
+                         {block} {{ {sink} __hip_atomic_{operation}(p, v, __ATOMIC_{order}, __HIP_MEMORY_SCOPE_{scope}); }}\n}}\n",
+                        combination.unwrap_or(0),
+                    );
+                }
+            }
+        }
+    }
+    text
+}
+
+const COMBINATIONS: [Option<usize>; 8] =
+    [Some(0), Some(1), Some(2), Some(3), Some(4), Some(5), Some(6), Some(7)];
+
+fn arguments(architecture: &str, extent: Extent) -> String {
+    format!(
+        "%bare --offload-arch={architecture} {} -S -o - matrix.hip",
+        if extent == Extent::Unoptimised { "-O0" } else { "-O2" }
+    )
+}
+
+fn reference(architecture: &'static str, extent: Extent) -> Arc<Functions> {
+    type Compiled = HashMap<(&'static str, Extent), Arc<OnceLock<Arc<Functions>>>>;
+    static COMPILED: LazyLock<Mutex<Compiled>> = LazyLock::new(Mutex::default);
+    let slot = COMPILED.lock().unwrap().entry((architecture, extent)).or_default().clone();
+    let compile = || {
+        let sandbox = Sandbox::new(oracle());
+        sandbox.write("matrix.hip", source(oracle().version, extent, &COMBINATIONS));
+        Arc::new(Functions::parse(&sandbox.clangxx(&arguments(architecture, extent)).clean()))
+    };
+    slot.get_or_init(compile).clone()
+}
+
+fn compare(sandbox: &Sandbox, architecture: &'static str, extent: Extent) {
+    let (version, arguments) = (sandbox.clang.version, arguments(architecture, extent));
+    let plain = Functions::parse(
+        &sandbox.write("matrix.hip", source(version, extent, &[None])).clangxx(&arguments).clean(),
+    );
+    let assembly =
+        sandbox.write("matrix.hip", source(version, extent, &COMBINATIONS)).atomicxx(&arguments).clean();
+    // Inline assembly is copied to the output unread.
+    if assembly.contains("ASMSTART") {
+        sandbox
+            .write("ours.s", &assembly)
+            .clangxx(&format!("--target=amdgcn-amd-amdhsa -mcpu={architecture} -c ours.s"))
+            .clean();
+    }
+    let ours = Functions::parse(&assembly);
+    let reference = reference(architecture, extent);
+
+    let mut failures = Vec::new();
+    let mut count = 0;
+    for (name, code) in
+        ours.iter().filter(|(name, _)| name.starts_with("fetch_") || name.starts_with("exchange_"))
+    {
+        count += 1;
+        let expected = reference.reachable_from(name);
+        let without_block = plain.reachable_from(&format!("{}0", &name[..name.len() - 1]));
+        let fault = match (assembly::has_loop(code), assembly::has_loop(&expected)) {
+            // Up to clang 16 an exchange whose result is unused becomes a store.
+            _ if assembly::atomics(code).is_empty() != assembly::atomics(&without_block).is_empty() => {
+                "no atomic"
+            }
+            _ if assembly::atomics(code).is_empty() => continue,
+            (_, true) if assembly::atomics(code).iter().any(|atomic| !assembly::has_loop(atomic)) => "unsafe",
+            (true, false) => "needless loop",
+            (false, false)
+                if scope_bits(code) != scope_bits(&expected)
+                    && scope_bits(code) != scope_bits(&without_block) =>
+            {
+                "wrong scope"
+            }
+            _ if [&without_block, &expected]
+                .iter()
+                .all(|other| !cache_operations(code).is_superset(&cache_operations(other))) =>
+            {
+                "weaker order"
+            }
+            _ => continue,
+        };
+        failures.push(format!("{fault}: {name}"));
+    }
+    assert_eq!(count, source(version, extent, &COMBINATIONS).matches("extern").count());
+    assert!(
+        failures.is_empty(),
+        "{} of {count} atomics:\n{}",
+        failures.len(),
+        failures[..failures.len().min(40)].join("\n")
+    );
+}
+
+fn scope_bits(code: &str) -> BTreeSet<&str> {
+    let words = code.lines().filter(|line| line.contains("_atomic_")).flat_map(str::split_whitespace);
+    words.filter(|word| *word == "sc1" || word.starts_with("scope:")).collect()
+}
+
+fn cache_operations(code: &str) -> BTreeSet<&str> {
+    let starts = ["buffer_wb", "buffer_inv", "buffer_gl", "global_wb", "global_inv"];
+    code.lines().filter(|line| starts.iter().any(|start| line.starts_with(start))).collect()
+}
