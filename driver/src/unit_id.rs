@@ -1,11 +1,14 @@
 //! Clang names a HIP or CUDA file's symbols after a hash of the command line, `-###` included.
 //!
-//! To give the bytes of a real run, that hash is worked out again without what we added. The model
-//! of clang's hashing is used only where it first reproduces the hash that clang gave.
+//! To give the bytes of a real run, that hash is worked out again without what we added. A model of
+//! clang's hashing is used only where it first reproduces the hash that clang gave.
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+
+use bstr::ByteSlice;
 
 use crate::args::takes_a_value;
 
@@ -30,6 +33,8 @@ const SEPARATED: [&str; 14] = [
 /// What clang may put first because of the name that it was called by.
 const IMPLIED_MODES: [&str; 2] = ["", "--driver-mode=g++"];
 
+const ARCHITECTURE_OPTIONS: [&str; 2] = ["--offload-arch=", "--cuda-gpu-arch="];
+
 /// The identifier for `input` under `arguments`, if `listed` is the one with `added` after them.
 pub fn without_additions(
     listed: &str,
@@ -38,16 +43,24 @@ pub fn without_additions(
     added: &[&str],
 ) -> Option<String> {
     let options = hashed_options(arguments);
+    let layouts = [(options.concat(), Vec::new()), with_architectures_last(&options)];
     // Newer clangs hash the path as given, and older ones the real path.
-    let paths = [Some(input.to_owned()), input.canonicalize().ok()];
-    paths.iter().flatten().flat_map(|path| IMPLIED_MODES.map(|mode| (path, mode))).find_map(|(path, mode)| {
-        let identifier = |added: &[&str]| {
-            hash(
-                &[path.as_os_str().as_bytes(), mode.as_bytes(), &options, added.concat().as_bytes()].concat(),
-            )
-        };
-        (identifier(added) == listed).then(|| identifier(&[]))
-    })
+    for path in [Some(input.to_owned()), input.canonicalize().ok()].iter().flatten() {
+        for (mode, (before, after)) in
+            IMPLIED_MODES.iter().flat_map(|mode| layouts.iter().map(move |layout| (mode, layout)))
+        {
+            let identifier = |added: &[&str]| {
+                hash(
+                    &[path.as_os_str().as_bytes(), mode.as_bytes(), before, added.concat().as_bytes(), after]
+                        .concat(),
+                )
+            };
+            if identifier(added) == listed {
+                return Some(identifier(&[]));
+            }
+        }
+    }
+    None
 }
 
 /// The form that an identifier takes in symbols' names.
@@ -59,20 +72,40 @@ fn hash(bytes: &[u8]) -> String {
     format!("{:x}", u128::from_le_bytes(md5::compute(bytes).0) as u64)
 }
 
-fn hashed_options(arguments: &[OsString]) -> Vec<u8> {
-    let mut text = Vec::new();
+fn hashed_options(arguments: &[OsString]) -> Vec<Vec<u8>> {
+    let mut options = Vec::new();
     let mut arguments = arguments.iter().map(|argument| argument.as_bytes());
     while let Some(argument) = arguments.next() {
         let joined = SEPARATED
             .iter()
             .find_map(|option| Some([option.as_bytes(), argument.strip_prefix(option.as_bytes())?]));
         if takes_a_value(&OsStr::from_bytes(argument).to_string_lossy()) {
-            text.extend([argument, arguments.next().unwrap_or_default()].join(&b' '));
+            options.push([argument, arguments.next().unwrap_or_default()].join(&b' '));
         } else if let Some(parts) = joined {
-            text.extend(parts.join(&b' '));
+            options.push(parts.join(&b' '));
         } else if argument.starts_with(b"-") && argument != b"-" {
-            text.extend(argument);
+            options.push(argument.to_vec());
         }
     }
-    text
+    options
+}
+
+/// From version 22 on, the driver moves the architectures to the end, sorted and each with its target.
+fn with_architectures_last(options: &[Vec<u8>]) -> (Vec<u8>, Vec<u8>) {
+    let mut others = Vec::new();
+    let mut architectures = BTreeSet::new();
+    for option in options {
+        match ARCHITECTURE_OPTIONS.iter().find_map(|name| option.strip_prefix(name.as_bytes())) {
+            Some(list) => architectures.extend(list.split_str(",").map(<[u8]>::to_str_lossy)),
+            None => others.extend(option),
+        }
+    }
+    let target = |architecture: &str| if architecture.starts_with("sm_") { "nvptx64" } else { "amdgcn" };
+    (
+        others,
+        architectures
+            .iter()
+            .flat_map(|name| format!("-Xarch_{} --offload-arch={name}", target(name)).into_bytes())
+            .collect(),
+    )
 }

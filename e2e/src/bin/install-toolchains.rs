@@ -23,8 +23,9 @@ fn main() -> Result<()> {
     for package in packages {
         let prefix = root.join("conda").join(&package.name);
         if !package.conda.is_empty() {
-            install_from_conda(package, &prefix)
-                .with_context(|| format!("cannot install {} with micromamba", package.name))?;
+            install_from_conda(package, &prefix).with_context(|| {
+                format!("cannot install {} with micromamba, which has to be on PATH", package.name)
+            })?;
         }
         for (name, target) in &package.links {
             let link = root.join(name);
