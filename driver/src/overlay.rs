@@ -1,6 +1,6 @@
 //! The scaffolded copies that clang reads in place of the user's files, for all the jobs of one input.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::ffi::{OsStr, OsString};
 use std::io::Read;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context, Result};
-use atomicc_parser::{EXPANDED_BLOCK, scan};
+use atomicc_parser::{EXPANDED_BLOCK, Scan, scan, uses_are_valid};
 use atomicc_rewrite::source::{self, Blocks, Substitution};
 use bstr::ByteSlice;
 
@@ -32,13 +32,30 @@ enum Origin {
 
 struct Source {
     origin: Origin,
+    scan: Scan,
     original: Vec<u8>,
     scaffolded: Vec<u8>,
     /// With the attributes as written, for `-E`.
     answered: Vec<u8>,
+    /// Clang cannot read it for itself any more.
+    is_drained: bool,
+    /// No run has been seen to read it yet.
+    is_guessed: bool,
 }
 
 impl Source {
+    /// `None` for a text that does not concern us.
+    fn new(origin: Origin, original: Vec<u8>, is_drained: bool) -> Option<Source> {
+        let scan = scan(&original);
+        (is_drained || scan.needs_expansion || !scan.sites.is_empty() || !scan.feature_tests.is_empty()).then(
+            || {
+                let (scaffolded, answered) =
+                    (source::scaffold(&original, &scan), source::answer_feature_tests(&original, &scan));
+                Source { origin, scan, original, scaffolded, answered, is_drained, is_guessed: false }
+            },
+        )
+    }
+
     fn text(&self, blocks: Option<Blocks>) -> &[u8] {
         if blocks.is_some() { &self.scaffolded } else { &self.answered }
     }
@@ -50,78 +67,104 @@ pub struct Overlay {
     sources: Vec<Source>,
     /// The precompiled header of the current job.
     precompiled: Vec<u8>,
-    pub has_blocks: bool,
-    /// Only the preprocessed text can tell whether every block is valid.
-    pub needs_expansion: bool,
+    has_precompiled_blocks: bool,
+    /// A run read a file that we could not find, and a block there must not pass in silence.
+    has_unseen_files: bool,
 }
 
 impl Overlay {
-    /// Takes in what the job's arguments name.
+    /// Takes in what the job's arguments name, and the headers that its input seems to include.
     pub fn add_arguments(&mut self, job: &Cc1) -> Result<()> {
-        match job.input() {
-            Some(input) if input != Path::new("-") => _ = self.add_file(job, input),
-            _ if self.seen.insert("-".into()) => {
-                let mut text = Vec::new();
-                io::stdin().read_to_end(&mut text).context("cannot read standard input")?;
-                self.add(Origin::StandardInput, text, true);
-            }
-            _ => {}
+        let input = job.input().filter(|input| *input != Path::new("-"));
+        if input.is_none() && self.seen.insert("-".into()) {
+            let mut text = Vec::new();
+            io::stdin().read_to_end(&mut text).context("cannot read standard input")?;
+            self.sources.extend(Source::new(Origin::StandardInput, text, true));
         }
         if !job.reads_source() {
             return Ok(());
         }
-        for definition in job.values("-D") {
-            self.add(Origin::Definition, definition.as_bytes().to_vec(), false);
+        let definitions = job.values("-D").map(|definition| definition.as_bytes().to_vec());
+        self.sources.extend(definitions.filter_map(|text| Source::new(Origin::Definition, text, false)));
+
+        let named = input.map(Path::to_owned).into_iter().chain(includes::forced(job));
+        let mut pending: VecDeque<_> = named.map(|path| (path, false)).collect();
+        while let Some((path, is_guessed)) = pending.pop_front() {
+            let Some((text, is_pipe)) = self.read_once(job, &path) else { continue };
+            pending.extend(includes::guessed(job, &path, &text).into_iter().map(|header| (header, true)));
+            self.sources.extend(
+                Source::new(Origin::File(path), text, is_pipe).map(|source| Source { is_guessed, ..source }),
+            );
         }
-        for header in includes::forced(job) {
-            self.add_file(job, &header);
-        }
+
         // A precompiled header keeps the names of its macros and files as plain text.
-        self.precompiled = job
-            .values("-include-pch")
-            .last()
-            .and_then(|name| fs::read(job.locate(name.as_ref())).ok())
-            .unwrap_or_default();
-        self.has_blocks |= self.precompiled.contains_str(EXPANDED_BLOCK);
+        let precompiled = job.values("-include-pch").last().map(|name| job.locate(name.as_ref()));
+        self.precompiled = precompiled.and_then(|path| fs::read(path).ok()).unwrap_or_default();
+        self.has_precompiled_blocks = self.precompiled.contains_str(EXPANDED_BLOCK);
         Ok(())
     }
 
-    /// Takes in the files that a run read. True if that run has to be done again.
-    pub fn add_includes(&mut self, job: &Cc1, list: &[u8]) -> bool {
-        let before = (self.sources.len(), self.needs_expansion);
-        for meanings in includes::listed(list, job) {
-            let found = meanings.iter().filter(|path| self.add_file(job, path)).count();
-            // A block in a file that we cannot see must not pass in silence.
-            self.needs_expansion |= found == 0;
+    /// Takes in the files that a run read, and drops the wrong guesses. True if that run has to be done again.
+    pub fn add_includes(&mut self, job: &Cc1, listed: Vec<Vec<PathBuf>>) -> bool {
+        let before = (self.has_blocks(), self.substitutions().is_empty());
+        let is_listed = |path: &PathBuf| listed.iter().flatten().any(|other| other == path);
+        self.sources.retain_mut(|source| match &source.origin {
+            Origin::File(path) if std::mem::take(&mut source.is_guessed) && !is_listed(path) => {
+                !self.seen.remove(path)
+            }
+            _ => true,
+        });
+        let had_too_much = before != (self.has_blocks(), self.substitutions().is_empty());
+
+        let known = self.substitutions().len();
+        for meanings in listed {
+            self.has_unseen_files |=
+                !meanings.iter().any(|path| self.seen.contains(path) || job.locate(path).exists());
+            for path in meanings {
+                let text = self.read_once(job, &path);
+                self.sources.extend(text.and_then(|(text, _)| Source::new(Origin::File(path), text, false)));
+            }
         }
-        before != (self.sources.len(), self.needs_expansion)
+        had_too_much || self.substitutions().len() > known
     }
 
-    /// False if there is no such file.
-    fn add_file(&mut self, job: &Cc1, path: &Path) -> bool {
-        if self.seen.contains(path) {
+    /// The text of a file that is new to us, and whether it came from a pipe.
+    fn read_once(&mut self, job: &Cc1, path: &Path) -> Option<(Vec<u8>, bool)> {
+        let located = (!self.seen.contains(path)).then(|| job.locate(path))?;
+        let kind = located.metadata().ok()?.file_type();
+        self.seen.insert(path.to_owned());
+        let is_pipe = kind.is_fifo() && job.input() == Some(path);
+        (kind.is_file() || is_pipe).then(|| Some((fs::read(located).ok()?, is_pipe)))?
+    }
+
+    pub fn has_blocks(&self) -> bool {
+        self.has_precompiled_blocks || self.sources.iter().any(|source| !source.scan.sites.is_empty())
+    }
+
+    /// Whether only the preprocessed text can tell that every block is valid.
+    pub fn needs_expansion(&self, job: &Cc1) -> bool {
+        if self.has_unseen_files
+            || self.has_precompiled_blocks
+            || self.sources.iter().any(|source| source.scan.needs_expansion)
+        {
             return true;
         }
-        let located = job.locate(path);
-        let Ok(kind) = located.metadata().map(|metadata| metadata.file_type()) else { return false };
-        self.seen.insert(path.to_owned());
-        let is_piped_input = kind.is_fifo() && job.input() == Some(path);
-        if job.reads_source() && (kind.is_file() || is_piped_input) {
-            self.add(Origin::File(path.to_owned()), fs::read(located).unwrap_or_default(), is_piped_input);
-        }
-        true
-    }
-
-    /// `is_drained` says that clang cannot read the text for itself any more.
-    fn add(&mut self, origin: Origin, original: Vec<u8>, is_drained: bool) {
-        let scan = scan(&original);
-        self.has_blocks |= !scan.sites.is_empty();
-        self.needs_expansion |= scan.needs_expansion;
-        if is_drained || !scan.sites.is_empty() || !scan.feature_tests.is_empty() {
-            let (scaffolded, answered) =
-                (source::scaffold(&original, &scan), source::answer_feature_tests(&original, &scan));
-            self.sources.push(Source { origin, original, scaffolded, answered });
-        }
+        let macros: Vec<_> =
+            self.sources.iter().flat_map(|source| &source.scan.block_macros).map(String::as_str).collect();
+        let is_valid = |text: &[u8]| uses_are_valid(text, &macros);
+        let files = || {
+            self.seen
+                .iter()
+                .map(|path| job.locate(path))
+                .filter(|path| path.is_file())
+                .filter_map(|path| fs::read(path).ok())
+        };
+        let definitions =
+            || job.values("-D").filter_map(|definition| Some(definition.as_bytes().split_once_str("=")?.1));
+        let drained =
+            || self.sources.iter().filter(|source| source.is_drained).map(|source| &source.original[..]);
+        !(macros.is_empty()
+            || (files().all(|text| is_valid(&text)) && definitions().chain(drained()).all(is_valid)))
     }
 
     pub fn substitutions(&self) -> Vec<Substitution<'_>> {
@@ -166,7 +209,9 @@ impl Overlay {
                 .extend(["-remap-file".into(), [name.as_os_str(), copy.as_os_str()].join(OsStr::new(";"))]);
             Ok(())
         };
-        for source in &self.sources {
+        for source in
+            self.sources.iter().filter(|source| source.is_drained || source.original != source.text(blocks))
+        {
             let Origin::File(path) = &source.origin else { continue };
             // Clang refuses to remap a file that it has in precompiled form, where it is scaffolded already.
             let loads_precompiled = blocks.is_some_and(|blocks| blocks != Blocks::Named);
@@ -185,7 +230,7 @@ impl Overlay {
             }
             remap(&name, source.text(blocks))?;
         }
-        let Some(blocks) = blocks.filter(|_| self.has_blocks) else { return Ok(arguments) };
+        let Some(blocks) = blocks.filter(|_| self.has_blocks()) else { return Ok(arguments) };
         let mut prelude = source::prelude(blocks);
         if job.language_before_preprocessing().is_some() {
             prelude += ALLOW_LINE_MARKERS;

@@ -3,6 +3,7 @@
 //! Everything here is a function over bytes: no file or process is touched, and no input panics.
 //! Attributes are found by their tokens alone, so a parse error elsewhere never hides one.
 
+mod block_macros;
 mod expansions;
 mod lex;
 mod options;
@@ -10,6 +11,7 @@ mod placement;
 mod prefilter;
 mod sites;
 
+pub use block_macros::uses_are_valid;
 pub use expansions::{Expansion, expansions};
 pub use options::{Key, Options, Problem};
 pub use sites::{FeatureTest, Hint, Scan, Setting, Site, scan};

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::lex::{Token, closing_paren, lex, spells};
 use crate::options::{Key, Options};
-use crate::{GNU_KEYWORDS, placement, prefilter};
+use crate::{GNU_KEYWORDS, block_macros, placement, prefilter};
 
 const NAMES: [&str; 2] = ["atomic", "__atomic__"];
 const NAMESPACES: [&str; 2] = ["clang", "_Clang"];
@@ -51,6 +51,8 @@ pub struct FeatureTest {
 pub struct Scan {
     pub sites: Vec<Site>,
     pub feature_tests: Vec<FeatureTest>,
+    /// The macros whose uses [`crate::uses_are_valid`] has yet to check, in every file.
+    pub block_macros: Vec<String>,
     /// Something here looks wrong or involves macros, so only the preprocessed text can settle it.
     pub needs_expansion: bool,
 }
@@ -127,7 +129,10 @@ impl Scan {
             }
         }
         (self.sites.len() > first_site).then(|| {
-            self.needs_expansion |= !placement::is_on_compound_statement(tokens, start..end);
+            match block_macros::defined_as(tokens, start, end) {
+                Some(name) => self.block_macros.push(name),
+                None => self.needs_expansion |= !placement::is_on_compound_statement(tokens, start..end),
+            }
             end
         })
     }
@@ -251,7 +256,7 @@ mod tests {
             ("{ [[clang::atomic(remote_memory)]] {} }", false),
             ("if constexpr (f(x)) [[likely]] [[clang::atomic(remote_memory)]] {}", false),
             ("#define A(x) do { [[clang::atomic(remote_memory)]] { x; } } while (0)", false),
-            ("#define A [[clang::atomic(remote_memory)]]", true),
+            ("#define A(...) [[clang::atomic(__VA_ARGS__)]]", true),
             ("{ [[clang::atomic(OPTIONS)]] {} }", true),
             ("{ [[clang::atomic]] {} }", true),
             ("{ [[clang::atomic(remote_memory)]] f(); }", true),

@@ -15,6 +15,7 @@ pub fn register(suite: &mut Suite) {
     suite.add("sources::preprocessed", every, preprocessed);
     suite.add("sources::precompiled-header", every, precompiled_header);
     suite.add("sources::depfile", every, depfile);
+    suite.add("sources::computed-includes", every, computed_includes);
 }
 
 const DEVICE: &str = "%bare --offload-arch=gfx90a -O2 -S -o -";
@@ -100,6 +101,22 @@ fn precompiled_header(sandbox: &Sandbox) {
             &sandbox.atomicxx(&format!("{DEVICE} -Xclang -include-pch -Xclang add.pch {also} k.hip")).clean(),
         );
     }
+}
+
+/// Neither include is what it seems to be without a preprocessor.
+fn computed_includes(sandbox: &Sandbox) {
+    sandbox
+        .write("outer.h", "#if __has_attribute(atomic)\n#  include INNER\n#endif\n")
+        .write("inner.h", HEADER);
+    sandbox.write(
+        "k.hip",
+        format!("#define OUTER \"outer.h\"\n#define INNER \"inner.h\"\n#include OUTER\n{KERNEL}"),
+    );
+    assert_native(&sandbox.atomicxx(&format!("{DEVICE} k.hip")).clean());
+
+    sandbox.write("k.hip", "#if 0\n#include \"inner.h\"\n#endif\n__attribute__((global)) void k(int *p) { while (*p) ++p; *p = 1; }\n");
+    let arguments = format!("{DEVICE} -g k.hip");
+    assert_eq!(sandbox.atomicxx(&arguments), sandbox.clangxx(&arguments));
 }
 
 fn depfile(sandbox: &Sandbox) {

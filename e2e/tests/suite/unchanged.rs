@@ -134,12 +134,15 @@ fn debug_checksums(sandbox: &Sandbox) {
     sandbox.write("busy.h", BUSY).write("main.hip", "#include \"busy.h\"\n");
     let digest = duct::cmd!("md5sum", sandbox.path("busy.h")).read().unwrap();
     for side in ["--cuda-device-only", "--cuda-host-only"] {
-        let assembly = sandbox
-            .atomicxx(&format!(
-                "-x hip {side} --offload-arch=gfx90a -nogpuinc -nogpulib -gdwarf-5 -O1 -S -o - main.hip"
-            ))
-            .clean();
+        let arguments = format!(
+            "-x hip {side} --offload-arch=gfx90a -nogpuinc -nogpulib -gdwarf-5 -O1 -w -S -o - main.hip"
+        );
+        let assembly = sandbox.atomicxx(&arguments).clean();
         assert!(assembly.contains(&format!("busy.h\" md5 0x{}", &digest[..32])), "{side}");
         assert_eq!(scaffolding_in(&assembly), None);
+        let files = |assembly: &str| {
+            assembly.lines().filter(|line| line.contains(".file")).map(str::to_owned).collect::<Vec<_>>()
+        };
+        assert_eq!(files(&assembly), files(&sandbox.clangxx(&arguments).clean()));
     }
 }

@@ -1,0 +1,111 @@
+//! What a compile tells the user: our errors and warnings, and clang's in the user's own text.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::process::Output;
+
+use anyhow::{Context, Result};
+use atomicc_parser::Expansion;
+use atomicc_rewrite::source::{Blocks, restore_diagnostics};
+use atomicc_rewrite::{Notice, Severity};
+use bstr::ByteSlice;
+
+use super::Compile;
+use crate::args::WarningLevel;
+use crate::cc1::Stage;
+use crate::diagnostics::{self, Diagnostic, Position, Style};
+
+impl Compile<'_> {
+    fn expansions(&mut self) -> Result<Vec<Expansion>> {
+        loop {
+            if let Some(output) = self.run_on_source(Stage::Expand, Some(Blocks::Named))? {
+                return Ok(atomicc_parser::expansions(&output.stdout));
+            }
+        }
+    }
+
+    /// Reports the invalid blocks. True if there are none.
+    pub(super) fn check_blocks(&mut self) -> Result<bool> {
+        const MOST_ERRORS: usize = 19;
+        let expansions = self.expansions()?;
+        let error = |Expansion { file, line, problem, .. }: Expansion| {
+            let problem = problem?;
+            let position =
+                Position::of_block(&file, line, problem.culprit.as_deref(), self.source_of(&file).as_deref());
+            Some(Diagnostic { position: Some(position), is_error: true, message: problem.message })
+        };
+        let errors: Vec<_> = expansions.into_iter().filter_map(error).take(MOST_ERRORS).collect();
+        let is_valid = errors.is_empty();
+        self.report(errors);
+        Ok(is_valid)
+    }
+
+    pub(super) fn diagnostics_of(&mut self, mut notices: Vec<Notice>) -> Result<Vec<Diagnostic>> {
+        let level = self.options.unreached;
+        notices.retain(|notice| notice.severity == Severity::Error || level != WarningLevel::Off);
+        if notices.iter().any(|notice| notice.severity == Severity::Unreached && notice.location.is_some()) {
+            let expansions = self.expansions()?;
+            let system: HashSet<_> =
+                expansions.iter().filter(|block| block.in_system_header).map(|block| &block.file).collect();
+            notices.retain(|notice| {
+                notice.severity == Severity::Error
+                    || !notice.location.as_ref().is_some_and(|at| system.contains(&at.file))
+            });
+        }
+        let diagnostic = |Notice { location, severity, message }: Notice| {
+            let (is_error, option) = match (severity, level) {
+                (Severity::Error, _) => (true, ""),
+                (_, WarningLevel::Error) => (true, " [-Werror,-Watomic-unreached]"),
+                _ => (false, " [-Watomic-unreached]"),
+            };
+            let position = location
+                .map(|at| Position::of_block(&at.file, at.line, None, self.source_of(&at.file).as_deref()));
+            Diagnostic { position, is_error, message: message + option }
+        };
+        Ok(notices.into_iter().map(diagnostic).collect())
+    }
+
+    fn source_of(&self, file: &[u8]) -> Option<Vec<u8>> {
+        self.unit.overlay.original(self.job, OsStr::from_bytes(file).as_ref())
+    }
+
+    pub(super) fn report(&mut self, diagnostics: Vec<Diagnostic>) {
+        let style = Style {
+            has_colour: self.adds_colour || self.job.has("-fcolor-diagnostics"),
+            has_carets: !self.job.has("-fno-caret-diagnostics"),
+        };
+        for diagnostic in
+            diagnostics.into_iter().filter(|diagnostic| self.unit.reported.insert(diagnostic.clone()))
+        {
+            diagnostics::print(&diagnostic.render(&style));
+        }
+    }
+
+    pub(super) fn show(&self, output: &Output) -> Result<()> {
+        diagnostics::print(&restore_diagnostics(&output.stderr, &self.unit.overlay.substitutions()));
+        diagnostics::print_to_stdout(&output.stdout).context("cannot write to standard output")
+    }
+
+    /// Stages that start from IR have no source to point at. Where they warn or fail, an undivided
+    /// compile without our options says the same with the user's lines.
+    pub(super) fn relocate_late_diagnostics(
+        &mut self,
+        output: &mut Output,
+        front_diagnostics: usize,
+    ) -> Result<()> {
+        let complaints = |text: &[u8]| ["warning: ", "error: "].map(|level| text.find_iter(level).count());
+        if complaints(&output.stderr[front_diagnostics..]) == [0, 0] || !self.job.reads_source() {
+            return Ok(());
+        }
+        let undivided = self.run_on_source(Stage::Diagnose, Some(Blocks::Erased))?;
+        let says_the_same = |undivided: &Output| {
+            undivided.status == output.status
+                && complaints(&undivided.stderr) != complaints(&output.stderr[..front_diagnostics])
+        };
+        if let Some(undivided) = undivided.filter(says_the_same) {
+            output.stderr = undivided.stderr;
+        }
+        Ok(())
+    }
+}

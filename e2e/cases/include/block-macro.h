@@ -1,0 +1,2 @@
+#pragma once
+#define SAFE [[clang::atomic(remote_memory)]]
