@@ -51,11 +51,13 @@ impl Position {
         let line_start: usize =
             text.lines_with_terminator().take(line.saturating_sub(1)).map(<[u8]>::len).sum();
         let this_line = text[line_start..].lines().next().unwrap_or_default();
-        let sites = scan(text).sites;
+        const CONTEXT: usize = 4096;
+        let sites = scan(&text[line_start..text.len().min(line_start + this_line.len() + CONTEXT)]).sites;
         let attribute = sites
             .iter()
             .map(|site| site.name.start)
-            .find(|start| (line_start..line_start + this_line.len()).contains(start));
+            .find(|&start| start < this_line.len())
+            .map(|start| line_start + start);
         let first_word = line_start + this_line.len() - this_line.trim_ascii_start().len();
 
         // An option list may go on over several lines, up to the block.

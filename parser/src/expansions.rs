@@ -3,7 +3,7 @@
 use crate::lex::{Token, closing_paren, lex};
 use crate::options::{Options, Problem};
 use crate::sites::Scan;
-use crate::{EXPANDED_BLOCK, MACRO_STEM, placement};
+use crate::{is_scaffolding_macro, placement};
 
 /// One use of the attribute, at the line where its outermost macro was expanded.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,8 +18,9 @@ pub struct Expansion {
 pub fn expansions(preprocessed: &[u8]) -> Vec<Expansion> {
     let tokens = lex(preprocessed);
     let code = &tokens.code;
+    // The macro of an attribute that has no option list is left unexpanded.
     let mut found: Vec<_> = (0..code.len())
-        .filter(|&index| code[index].is(EXPANDED_BLOCK) || is_unexpanded_macro(&code[index]))
+        .filter(|&index| is_scaffolding_macro(&code[index].text))
         .map(|index| (code[index].span.start, check_block(code, index)))
         .collect();
 
@@ -49,11 +50,6 @@ pub fn expansions(preprocessed: &[u8]) -> Vec<Expansion> {
         }
     };
     found.into_iter().map(locate).collect()
-}
-
-/// What is left of an attribute that has no option list.
-fn is_unexpanded_macro(token: &Token) -> bool {
-    matches!(token.text.strip_prefix(MACRO_STEM.as_bytes()), Some([b'a'..=b'z', _]))
 }
 
 fn check_block(code: &[Token], name: usize) -> Option<Problem> {

@@ -23,3 +23,8 @@ pub const MACRO_STEM: &str = "__AT";
 pub const EXPANDED_BLOCK: &str = "__atomicc_block";
 
 const GNU_KEYWORDS: [&str; 2] = ["__attribute__", "__attribute"];
+
+pub fn is_scaffolding_macro(name: &[u8]) -> bool {
+    name == EXPANDED_BLOCK.as_bytes()
+        || matches!(name.strip_prefix(MACRO_STEM.as_bytes()), Some([b'a'..=b'z', _]))
+}

@@ -14,10 +14,14 @@ pub const INTRINSIC: &str = "@llvm.annotation.";
 /// The statement becomes the `else` of an `if` that is never taken. Clang emits its basic blocks
 /// between that branch and the one that the empty `{}` jumps to, whatever jumps in or out.
 pub fn macro_body() -> String {
+    // These two show even in a system header's macro. `-Weverything` would cost 35 kB a block.
+    let ignored = ["dangling-else", "constant-evaluated"]
+        .map(|name| format!(r#"_Pragma("clang diagnostic ignored \"-W{name}\"")"#));
+    let marker = format!(r#"__builtin_annotation(__builtin_COLUMN(), "{PREFIX}" #__VA_ARGS__)"#);
+    let test = format!("if (__atomicc_at_run_time && {marker} && 0) {{}} else");
     format!(
-        "_Pragma(\"clang diagnostic push\") _Pragma(\"clang diagnostic ignored \\\"-Weverything\\\"\") \
-         if (__atomicc_at_run_time && __builtin_annotation(__builtin_COLUMN(), \"{PREFIX}\" #__VA_ARGS__) && 0) {{}} else \
-         _Pragma(\"clang diagnostic pop\")"
+        r#"_Pragma("clang diagnostic push") {} {test} _Pragma("clang diagnostic pop")"#,
+        ignored.join(" ")
     )
 }
 

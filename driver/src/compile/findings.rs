@@ -18,11 +18,7 @@ use crate::diagnostics::{self, Diagnostic, Position, Style};
 
 impl Compile<'_> {
     fn expansions(&mut self) -> Result<Vec<Expansion>> {
-        loop {
-            if let Some(output) = self.run_on_source(Stage::Expand, Some(Blocks::Named))? {
-                return Ok(atomicc_parser::expansions(&output.stdout));
-            }
-        }
+        Ok(atomicc_parser::expansions(&self.run_on_all_sources(Stage::Expand, Blocks::Named)?.stdout))
     }
 
     /// Reports the invalid blocks. True if there are none.
@@ -98,12 +94,10 @@ impl Compile<'_> {
         if complaints(&output.stderr[front_diagnostics..]) == [0, 0] || !self.job.reads_source() {
             return Ok(());
         }
-        let undivided = self.run_on_source(Stage::Diagnose, Some(Blocks::Erased))?;
-        let says_the_same = |undivided: &Output| {
-            undivided.status == output.status
-                && complaints(&undivided.stderr) != complaints(&output.stderr[..front_diagnostics])
-        };
-        if let Some(undivided) = undivided.filter(says_the_same) {
+        let undivided = self.run_on_all_sources(Stage::Diagnose, Blocks::Erased)?;
+        if undivided.status == output.status
+            && complaints(&undivided.stderr) != complaints(&output.stderr[..front_diagnostics])
+        {
             output.stderr = undivided.stderr;
         }
         Ok(())

@@ -42,7 +42,7 @@ impl Compile<'_> {
         self.unit.overlay.add_arguments(self.job)?;
         let ir_file = self.scratch.reserve("ll");
         // Which headers hold blocks is certain only once a run has read them. After a surprise it is done again.
-        let first = loop {
+        let mut first = loop {
             let stage = if self.is_split()? { Stage::Front(&ir_file) } else { Stage::Whole };
             if let Some(output) = self.run_on_source(stage, self.blocks())? {
                 break output;
@@ -51,12 +51,8 @@ impl Compile<'_> {
         if self.blocks().is_some() && self.unit.overlay.needs_expansion(self.job) && !self.check_blocks()? {
             return Ok(rejected());
         }
-        if first.status.success()
-            && self.unit.overlay.has_blocks()
-            && self.job.has_openmp_targets()
-            && !self.job.is_offloaded()
-        {
-            self.find_target_regions()?;
+        if first.status.success() && self.may_enclose_target_regions() {
+            first = self.find_target_regions()?.unwrap_or(first);
         }
         if !first.status.success() || !self.is_split()? {
             self.show(&first)?;
@@ -156,16 +152,23 @@ impl Compile<'_> {
         prober.failure.map_or(Ok(lowered), Err)
     }
 
-    fn find_target_regions(&mut self) -> Result<()> {
-        let ir_file = self.scratch.reserve("ll");
-        let stage = Stage::Front(&ir_file);
-        if self.job.action() == Action::GenerateCode
+    fn may_enclose_target_regions(&self) -> bool {
+        let is_host = self.job.has_openmp_targets() && !self.job.is_offloaded();
+        is_host
+            && self.unit.overlay.has_blocks()
+            && self.job.action() == Action::GenerateCode
             && self.job.reads_source()
-            && self.run_on_source(stage, Some(Blocks::Marked))?.is_some()
-        {
-            self.unit.target_regions = atomicc_rewrite::target_regions(&read_ir(&ir_file)?)?;
+    }
+
+    /// Returns the run that failed, if it did.
+    fn find_target_regions(&mut self) -> Result<Option<Output>> {
+        let ir_file = self.scratch.reserve("ll");
+        let output = self.run_on_all_sources(Stage::Front(&ir_file), Blocks::Marked)?;
+        if !output.status.success() {
+            return Ok(Some(output));
         }
-        Ok(())
+        self.unit.target_regions = atomicc_rewrite::target_regions(&read_ir(&ir_file)?)?;
+        Ok(None)
     }
 }
 

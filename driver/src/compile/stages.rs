@@ -34,6 +34,15 @@ impl Compile<'_> {
         Ok((!is_stale).then_some(output))
     }
 
+    /// For a stage that does not depend on what the overlay holds.
+    pub(super) fn run_on_all_sources(&mut self, stage: Stage, blocks: Blocks) -> Result<Output> {
+        loop {
+            if let Some(output) = self.run_on_source(stage, Some(blocks))? {
+                return Ok(output);
+            }
+        }
+    }
+
     /// Adds the stage's outcome to `output`.
     pub(super) fn run_on_ir(&self, stage: Stage, ir: String, output: &mut Output) -> Result<()> {
         let latest = self.run_stage(self.job.arguments(stage, OsStr::to_owned), Some(ir.into_bytes()))?;

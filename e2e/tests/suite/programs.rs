@@ -4,6 +4,7 @@ use atomicc_e2e::assembly::{Functions, atomics};
 use atomicc_e2e::sandbox::{BINARIES, Sandbox};
 use atomicc_e2e::toolchain::{Clang, oracle};
 
+use crate::unchanged::scaffolding_in;
 use crate::{Suite, every, only};
 
 pub fn register(suite: &mut Suite) {
@@ -161,6 +162,7 @@ fn hipcc(sandbox: &Sandbox) {
 
 fn openmp(sandbox: &Sandbox) {
     const BLOCK: &str = "[[clang::atomic(no_fine_grained_memory, ignore_denormal_mode)]]";
+    const OFFLOAD: &str = "-fopenmp -fopenmp-targets=amdgcn-amd-amdhsa -Xopenmp-target=amdgcn-amd-amdhsa -march=gfx90a -nogpulib --offload-device-only";
     const LOOP: &str = "for (int i = 0; i < n; ++i) {\n#pragma omp atomic\np[i / 2] += 1;\n}";
     for (body, is_native) in [
         (format!("#pragma omp target teams distribute parallel for\n{LOOP}"), false),
@@ -169,8 +171,8 @@ fn openmp(sandbox: &Sandbox) {
         (format!("{BLOCK} {{\n#pragma omp parallel\n#pragma omp target nowait\n{LOOP} }}"), true),
     ] {
         sandbox.write("a.cpp", format!("void f(float *p, int n) {{\n{body}\n}}\n"));
-        let offload = "-fopenmp -fopenmp-targets=amdgcn-amd-amdhsa -Xopenmp-target=amdgcn-amd-amdhsa -march=gfx90a -nogpulib --offload-device-only";
-        sandbox.atomicxx(&format!("{offload} -O2 -S -emit-llvm -o a.ll a.cpp")).clean();
+
+        sandbox.atomicxx(&format!("{OFFLOAD} -O2 -S -emit-llvm -o a.ll a.cpp")).clean();
         let assembly = sandbox
             .plain("clang", "-cc1 -triple amdgcn-amd-amdhsa -target-cpu gfx90a -O2 -S -o - a.ll")
             .clean();
@@ -181,4 +183,14 @@ fn openmp(sandbox: &Sandbox) {
             "{body}\n{found:?}"
         );
     }
+    // OpenMP allows nothing between these two constructs, and the error must not show what we put there.
+    sandbox.write("a.cpp", format!("void f(float *p, int n) {{\n#pragma omp target\n{BLOCK} {{\n#pragma omp teams distribute\n{LOOP} }}\n}}\n"));
+    let outcome = sandbox.atomicxx(&format!("{OFFLOAD} -S -emit-llvm -o a.ll a.cpp"));
+    assert!(
+        outcome.code == Some(1)
+            && outcome.stderr.contains(BLOCK)
+            && scaffolding_in(&outcome.stderr).is_none(),
+        "{}",
+        outcome.stderr
+    );
 }

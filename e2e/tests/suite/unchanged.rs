@@ -85,18 +85,22 @@ BOTH int f(int *p, int n) {
   if (n) [[clang::atomic(remote_memory)]] { ++*p; }
   if (n) if (*p) [[clang::atomic(remote_memory)]] { ++*p; } else { --*p; }
   switch (n) { case 1: [[clang::atomic(remote_memory)]] { return 1; } default: break; }
+  
+  while (true) [[clang::atomic(remote_memory)]] { if (*p) break; }
 #ifdef BROKEN
   [[clang::atomic(remote_memory)]] { return missing; }
 #endif
   [[clang::atomic(remote_memory)]] { return 0; }
 }
+consteval int g() { [[clang::atomic(remote_memory)]] { return 1; } }
+constexpr int h() { [[clang::atomic(remote_memory)]] { return g(); } }
 ";
 
 fn diagnostics(sandbox: &Sandbox) {
     let blanked = without_attributes(NOISY);
     for flags in ["--cuda-device-only", "--cuda-device-only -DBROKEN", "--cuda-host-only -fsyntax-only"] {
         let arguments = format!(
-            "-x hip --offload-arch=gfx90a -nogpuinc -nogpulib -Weverything {flags} -S -o /dev/null noisy.hip"
+            "-x hip --offload-arch=gfx90a -nogpuinc -nogpulib -std=c++20 -Weverything -Wno-c++98-compat-pedantic {flags} -S -o /dev/null noisy.hip"
         );
         let mut plain = sandbox.write("noisy.hip", &blanked).clangxx(&arguments);
         for (original, blanked) in
@@ -111,7 +115,9 @@ fn diagnostics(sandbox: &Sandbox) {
         assert_eq!(ours.code, plain.code);
     }
     let coloured = sandbox
-        .atomicxx("%bare --offload-arch=gfx90a -Wall -fcolor-diagnostics -S -o /dev/null noisy.hip")
+        .atomicxx(
+            "%bare --offload-arch=gfx90a -std=c++20 -Wall -fcolor-diagnostics -S -o /dev/null noisy.hip",
+        )
         .stderr;
     let visible = Regex::new("\x1b\\[[0-9;]*m").unwrap().replace_all(&coloured, "");
     assert!(

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use atomicc_parser::MACRO_STEM;
+use atomicc_parser::{MACRO_STEM, is_scaffolding_macro};
 use memchr::memmem;
 
 /// A text as the user wrote it, and the text of the same length that clang read.
@@ -27,7 +27,7 @@ pub fn restore_debug_info(mut ir: String, files: &[Substitution]) -> String {
     ir
 }
 
-/// Restores the source lines that clang prints under its diagnostics.
+/// Restores the source lines that clang prints under its diagnostics, and drops its notes on our macros.
 pub fn restore_diagnostics(diagnostics: &[u8], files: &[Substitution]) -> Vec<u8> {
     if diagnostics.is_empty() {
         return Vec::new();
@@ -42,8 +42,15 @@ pub fn restore_diagnostics(diagnostics: &[u8], files: &[Substitution]) -> Vec<u8
 
     let mut restored = Vec::new();
     let mut reported_line = None;
-    for line in diagnostics.split_inclusive(|&byte| byte == b'\n') {
-        let mut line = ColouredLine::new(line);
+    let mut lines = diagnostics.split_inclusive(|&byte| byte == b'\n').map(ColouredLine::new).peekable();
+    while let Some(mut line) = lines.next() {
+        if mentions_our_macro(&line.visible, "note: expanded from macro '") {
+            // With its snippet and caret, if those are on.
+            _ = lines
+                .next_if(|next| mentions_our_macro(&next.visible, "#define "))
+                .and_then(|_| lines.next());
+            continue;
+        }
         let number = gutter_number(&line.visible).or(reported_line);
         reported_line = location_line(&line.visible);
         let on_this_line = number.and_then(|number| changes.get(&number));
@@ -59,6 +66,13 @@ pub fn restore_diagnostics(diagnostics: &[u8], files: &[Substitution]) -> Vec<u8
         restored.extend(line.into_bytes());
     }
     restored
+}
+
+fn mentions_our_macro(line: &[u8], before: &str) -> bool {
+    let names = memmem::find_iter(line, before).map(|at| &line[at + before.len()..]);
+    names
+        .into_iter()
+        .any(|name| is_scaffolding_macro(name.split(|byte| b"'(".contains(byte)).next().unwrap_or(name)))
 }
 
 fn has_macro(text: &[u8]) -> bool {
