@@ -95,6 +95,7 @@ enum OwnOption {
 
 impl OwnOption {
     fn parse(argument: &str) -> Result<Option<OwnOption>> {
+        let argument = argument.strip_prefix("-Xclang=").unwrap_or(argument);
         if let Some(list) = argument.strip_prefix("-fatomic=") {
             let options =
                 Options::parse_flag(list).with_context(|| format!("invalid argument '{argument}'"))?;
@@ -201,6 +202,10 @@ impl CommandLine {
 
     pub fn for_job(&self, job: &Cc1) -> JobOptions {
         let mut flags = Flags::default();
+        // These reach the job from a configuration file, or from a wrapper in between.
+        let forwarded =
+            job.job.arguments.iter().filter_map(|argument| Key::of_clang_flag(argument.to_str()?));
+        forwarded.for_each(|(key, on)| flags.set_default(key, on));
         let mut is_on = !job.has("-Wno-everything");
         let mut is_error = job.last_of(&["-Werror", "-Wno-error"]) == Some("-Werror");
         for (_, option) in self.own.iter().filter(|(audience, _)| audience.includes(job)) {

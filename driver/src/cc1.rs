@@ -265,6 +265,11 @@ impl<'a> Cc1<'a> {
             || self.has("-emit-llvm-bc")
     }
 
+    /// Whether no other file's code is ever linked with this job's.
+    pub fn is_whole_program(&self) -> bool {
+        self.has("-fcuda-is-device") && !self.has("-fgpu-rdc")
+    }
+
     /// Whether the output holds checksums or copies of the source files.
     pub fn records_sources(&self) -> bool {
         self.has_prefixed("-debug-info-kind=")

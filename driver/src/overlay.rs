@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context, Result};
-use atomicc_parser::{EXPANDED_BLOCK, Scan, scan, uses_are_valid};
+use atomicc_parser::{EXPANDED_BLOCK, Scan, defines_any, scan, uses_are_valid};
 use atomicc_rewrite::source::{self, Blocks, Substitution};
 use bstr::ByteSlice;
 
@@ -28,6 +28,13 @@ enum Origin {
     StandardInput,
     /// A `-D` option.
     Definition,
+}
+
+impl Origin {
+    /// By the name that clang gives it.
+    fn named(name: &Path) -> Origin {
+        if name == Path::new("<stdin>") { Origin::StandardInput } else { Origin::File(name.to_owned()) }
+    }
 }
 
 struct Source {
@@ -151,7 +158,11 @@ impl Overlay {
         }
         let macros: Vec<_> =
             self.sources.iter().flat_map(|source| &source.scan.block_macros).map(String::as_str).collect();
-        let is_valid = |text: &[u8]| uses_are_valid(text, &macros);
+        let sites = self.sources.iter().flat_map(|source| &source.scan.sites);
+        let callees = Vec::from_iter(
+            sites.flat_map(|site| &site.within).map(|(name, _)| name.as_str()).collect::<HashSet<_>>(),
+        );
+        let is_valid = |text: &[u8]| uses_are_valid(text, &macros) && !defines_any(text, &callees);
         let files = || {
             self.seen
                 .iter()
@@ -163,8 +174,21 @@ impl Overlay {
             || job.values("-D").filter_map(|definition| Some(definition.as_bytes().split_once_str("=")?.1));
         let drained =
             || self.sources.iter().filter(|source| source.is_drained).map(|source| &source.original[..]);
-        !(macros.is_empty()
+        !((macros.is_empty() && callees.is_empty())
             || (files().all(|text| is_valid(&text)) && definitions().chain(drained()).all(is_valid)))
+    }
+
+    /// Leaves as written the attributes in the arguments of a macro on this line. True if there are any.
+    pub fn leave_as_written(&mut self, file: &Path, line: usize) -> bool {
+        let origin = Origin::named(file);
+        let Some(source) = self.sources.iter_mut().find(|source| source.origin == origin) else {
+            return false;
+        };
+        let is_on_line = |offset: usize| source.original[..offset].find_iter("\n").count() + 1 == line;
+        let before = source.scan.sites.len();
+        source.scan.sites.retain(|site| !site.within.iter().any(|&(_, offset)| is_on_line(offset)));
+        source.scaffolded = source::scaffold(&source.original, &source.scan);
+        source.scan.sites.len() < before
     }
 
     pub fn substitutions(&self) -> Vec<Substitution<'_>> {
@@ -176,8 +200,7 @@ impl Overlay {
 
     /// The user's text of a file that clang names.
     pub fn original(&self, job: &Cc1, name: &Path) -> Option<Vec<u8>> {
-        let origin =
-            if name == Path::new("<stdin>") { Origin::StandardInput } else { Origin::File(name.to_owned()) };
+        let origin = Origin::named(name);
         let held = self.sources.iter().find(|source| source.origin == origin);
         held.map(|source| source.original.clone()).or_else(|| {
             Some(job.locate(name)).filter(|path| path.is_file()).and_then(|path| fs::read(path).ok())

@@ -29,6 +29,15 @@ pub fn uses_are_valid(source: &[u8], macros: &[&str]) -> bool {
     })
 }
 
+/// Whether `source` defines a macro by one of these names.
+pub fn defines_any(source: &[u8], names: &[&str]) -> bool {
+    let may_define = |at: usize| source[..at].trim_ascii_end().ends_with(b"define");
+    names.iter().any(|name| {
+        memchr::memmem::find_iter(source, name.as_bytes())
+            .any(|at| may_define(at) && source[at + name.len()..].starts_with(b"("))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,6 +1,6 @@
 //! Checks the blocks in preprocessed text, where macros and dead branches are settled.
 
-use crate::lex::{Token, closing_paren, lex};
+use crate::lex::{Token, closing_paren, is_word_byte, lex};
 use crate::options::{Options, Problem};
 use crate::sites::Scan;
 use crate::{is_scaffolding_macro, placement};
@@ -11,7 +11,15 @@ pub struct Expansion {
     pub file: Vec<u8>,
     pub line: usize,
     pub in_system_header: bool,
-    pub problem: Option<Problem>,
+    pub outcome: Outcome,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Outcome {
+    Valid,
+    Invalid(Problem),
+    /// A macro made a string of it.
+    Stringified,
 }
 
 /// The uses of the attribute in the output of `clang -E`, in order.
@@ -21,22 +29,29 @@ pub fn expansions(preprocessed: &[u8]) -> Vec<Expansion> {
     // The macro of an attribute that has no option list is left unexpanded.
     let mut found: Vec<_> = (0..code.len())
         .filter(|&index| is_scaffolding_macro(&code[index].text))
-        .map(|index| (code[index].span.start, check_block(code, index)))
+        .map(|index| {
+            (code[index].span.start, check_block(code, index).map_or(Outcome::Valid, Outcome::Invalid))
+        })
         .collect();
+    let quotes_scaffolding = |token: &&Token| {
+        token.text.ends_with(b"\"") && token.text.split(|&byte| !is_word_byte(byte)).any(is_scaffolding_macro)
+    };
+    found
+        .extend(code.iter().filter(quotes_scaffolding).map(|token| (token.span.start, Outcome::Stringified)));
 
     let mut unscaffolded = Scan::default();
     unscaffolded.read(code);
     found.extend(unscaffolded.sites.iter().map(|site| {
         let message = "'atomic' attribute is pieced together by macros, so atomicc cannot honour it; \
                        spell 'clang::atomic' or '__attribute__((atomic' in one place";
-        (site.name.start, Some(Problem { message: message.into(), culprit: None }))
+        (site.name.start, Outcome::Invalid(Problem { message: message.into(), culprit: None }))
     }));
     found.sort_by_key(|&(offset, _)| offset);
 
     let mut markers =
         tokens.directives.iter().filter_map(|directive| LineMarker::parse(directive)).peekable();
     let mut position = LineMarker::default();
-    let locate = |(offset, problem)| {
+    let locate = |(offset, outcome)| {
         while let Some(marker) = markers.next_if(|marker| marker.offset <= offset) {
             position = marker;
         }
@@ -46,7 +61,7 @@ pub fn expansions(preprocessed: &[u8]) -> Vec<Expansion> {
             file: position.file.clone(),
             line: position.line.saturating_sub(1),
             in_system_header: position.in_system_header,
-            problem,
+            outcome,
         }
     };
     found.into_iter().map(locate).collect()
@@ -112,7 +127,10 @@ mod tests {
 
     fn problem(code: &str) -> Option<String> {
         let text = code.replace('@', "__atomicc_block(remote_memory)");
-        expansions(text.as_bytes()).pop().unwrap().problem.map(|problem| problem.message)
+        match expansions(text.as_bytes()).pop().unwrap().outcome {
+            Outcome::Invalid(problem) => Some(problem.message),
+            _ => None,
+        }
     }
 
     #[test]

@@ -11,8 +11,8 @@ mod placement;
 mod prefilter;
 mod sites;
 
-pub use block_macros::uses_are_valid;
-pub use expansions::{Expansion, expansions};
+pub use block_macros::{defines_any, uses_are_valid};
+pub use expansions::{Expansion, Outcome, expansions};
 pub use options::{Key, Options, Problem};
 pub use sites::{FeatureTest, Hint, Scan, Setting, Site, scan};
 

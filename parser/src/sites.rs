@@ -38,6 +38,8 @@ pub struct Site {
     pub setting: Setting,
     /// A hint that follows on the same statement. Its word is part of the decoration.
     pub hint: Option<Hint>,
+    /// The name and offset of each call that has it in an argument. A macro may make a string of that.
+    pub within: Vec<(String, usize)>,
 }
 
 /// A test for the attribute, and text no longer than it that makes the test true on every clang.
@@ -84,7 +86,14 @@ struct Attribute {
 impl Scan {
     pub(crate) fn read(&mut self, tokens: &[Token]) {
         let mut at = 0;
+        let mut open_calls: Vec<&Token> = Vec::new();
         while at < tokens.len() {
+            if tokens[at].is("(") {
+                open_calls.push(&tokens[at.saturating_sub(1)]);
+            } else if tokens[at].is(")") {
+                open_calls.pop();
+            }
+            let known_sites = self.sites.len();
             at = self
                 .read_specifiers(tokens, at)
                 .or_else(|| self.read_feature_test(tokens, at))
@@ -94,6 +103,13 @@ impl Scan {
                     self.needs_expansion |= Key::of_block_word(&tokens[at].text).is_some();
                     at + 1
                 });
+            for site in &mut self.sites[known_sites..] {
+                site.within = open_calls
+                    .iter()
+                    .filter(|name| name.is_word())
+                    .map(|name| (name.lossy().into_owned(), name.span.start))
+                    .collect();
+            }
         }
     }
 
@@ -139,7 +155,9 @@ impl Scan {
 
     /// `clang::atomic` whose brackets come from a macro.
     fn read_unbracketed(&mut self, tokens: &[Token], at: usize) -> Option<usize> {
-        is_qualified_name(tokens, at).then(|| {
+        let may_be_bracketed = spells(tokens, 0, &["#"])
+            || tokens[..at].last().is_none_or(|before| before.is_any(&["(", ",", "[", "="]));
+        (may_be_bracketed && is_qualified_name(tokens, at)).then(|| {
             self.push_site(tokens, at + 3, at..at + 3, Setting::Brackets);
             self.needs_expansion = true;
             at + 4
@@ -165,6 +183,7 @@ impl Scan {
             decoration: decoration.map(|index| tokens[index].span.clone()).collect(),
             setting,
             hint: None,
+            within: Vec::new(),
         });
     }
 }
@@ -213,24 +232,24 @@ fn hint(tokens: &[Token], attribute: &Attribute) -> Option<Hint> {
 
 /// The tokens of a test that starts at `at`, and what to write in their place.
 fn feature_test(tokens: &[Token], at: usize) -> Option<(Range<usize>, &'static str)> {
-    if tokens[at].is_any(&["clang_atomic_attributes", "__clang_atomic_attributes__"]) {
-        return Some((at..at + 1, "attribute_overloadable"));
-    }
-    if !spells(tokens, at + 1, &["("]) {
-        return None;
-    }
     let qualified = is_qualified_name(tokens, at + 2);
     let name = if qualified { at + 5 } else { at + 2 };
-    if !(spells(tokens, name + 1, &[")"]) && tokens[name].is_any(&NAMES)) {
+    if !(spells(tokens, at + 1, &["("]) && spells(tokens, name + 1, &[")"])) {
         return None;
     }
     let tester = tokens[at].lossy().to_lowercase();
+    // In a condition it can only be a project's own macro, which is asked about what every clang has.
+    let is_condition = spells(tokens, 0, &["#"]) && tokens[1].is_any(&["if", "elif"]);
+    if tokens[name].is_any(&["clang_atomic_attributes", "__clang_atomic_attributes__"]) {
+        let is_test = is_condition || matches!(&*tester, "__has_extension" | "__has_feature");
+        return is_test.then_some((name..name + 1, "attribute_overloadable"));
+    }
+    let is_test =
+        tester == "__has_attribute" || (is_condition && tester.contains("has") && tester.contains("att"));
     match &*tester {
-        "__has_cpp_attribute" | "__has_c_attribute" if qualified => Some((at..name + 2, "1")),
-        _ if !(tester.contains("has") && tester.contains("att")) => None,
-        // A project's own HAS_ATTRIBUTE macro is asked about an attribute that every clang has.
-        _ if qualified => Some((at + 2..name + 1, "gnu::cold")),
-        _ => Some((name..name + 1, "cold")),
+        _ if !tokens[name].is_any(&NAMES) => None,
+        "__has_cpp_attribute" | "__has_c_attribute" => qualified.then_some((at..name + 2, "1")),
+        _ => is_test.then_some((at + 2..name + 1, if qualified { "gnu::cold" } else { "cold" })),
     }
 }
 
@@ -244,6 +263,7 @@ mod tests {
             // [[clang::atomic(remote_memory)]]
             const char *s = "[[clang::atomic(remote_memory)]]", *r = R"(
               __attribute__((atomic(remote_memory))) )";
+            bool b = hasAttribute(atomic); return clang::atomic(1); STRING(clang_atomic_attributes)
             struct atomic { atomic(int); }; int x = a[b[atomic(1)]]; [[gnu::atomic(x)]] [[atomic(x)]] {}
         "#;
         let scan = scan(source);

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::process::Output;
 
 use anyhow::{Context, Result};
-use atomicc_parser::Expansion;
+use atomicc_parser::{Expansion, Outcome};
 use atomicc_rewrite::source::{Blocks, restore_diagnostics};
 use atomicc_rewrite::{Notice, Severity};
 use bstr::ByteSlice;
@@ -16,25 +16,46 @@ use crate::args::WarningLevel;
 use crate::cc1::Stage;
 use crate::diagnostics::{self, Diagnostic, Position, Style};
 
+pub enum Check {
+    Passed,
+    Failed,
+    OverlayChanged,
+}
+
 impl Compile<'_> {
     fn expansions(&mut self) -> Result<Vec<Expansion>> {
         Ok(atomicc_parser::expansions(&self.run_on_all_sources(Stage::Expand, Blocks::Named)?.stdout))
     }
 
-    /// Reports the invalid blocks. True if there are none.
-    pub(super) fn check_blocks(&mut self) -> Result<bool> {
+    /// Reports the invalid blocks.
+    pub(super) fn check_blocks(&mut self) -> Result<Check> {
         const MOST_ERRORS: usize = 19;
         let expansions = self.expansions()?;
-        let error = |Expansion { file, line, problem, .. }: Expansion| {
-            let problem = problem?;
+        // Text that only becomes a string, such as a kernel's source for run-time compilation, is no block.
+        let (strings, code): (Vec<_>, Vec<_>) =
+            expansions.into_iter().partition(|found| found.outcome == Outcome::Stringified);
+        let only_strings = strings.iter().filter(|string| {
+            code.iter().all(|block| (&block.file, block.line) != (&string.file, string.line))
+        });
+        if only_strings
+            .filter(|string| {
+                self.unit.overlay.leave_as_written(OsStr::from_bytes(&string.file).as_ref(), string.line)
+            })
+            .count()
+            > 0
+        {
+            return Ok(Check::OverlayChanged);
+        }
+        let error = |Expansion { file, line, outcome, .. }: Expansion| {
+            let Outcome::Invalid(problem) = outcome else { return None };
             let position =
                 Position::of_block(&file, line, problem.culprit.as_deref(), self.source_of(&file).as_deref());
             Some(Diagnostic { position: Some(position), is_error: true, message: problem.message })
         };
-        let errors: Vec<_> = expansions.into_iter().filter_map(error).take(MOST_ERRORS).collect();
-        let is_valid = errors.is_empty();
+        let errors: Vec<_> = code.into_iter().filter_map(error).take(MOST_ERRORS).collect();
+        let check = if errors.is_empty() { Check::Passed } else { Check::Failed };
         self.report(errors);
-        Ok(is_valid)
+        Ok(check)
     }
 
     pub(super) fn diagnostics_of(&mut self, mut notices: Vec<Notice>) -> Result<Vec<Diagnostic>> {

@@ -19,6 +19,7 @@ use crate::diagnostics::Diagnostic;
 use crate::overlay::Overlay;
 use crate::probes::Prober;
 use crate::scratch::Scratch;
+use findings::Check;
 
 /// What the jobs of one input file share.
 #[derive(Default)]
@@ -44,13 +45,14 @@ impl Compile<'_> {
         // Which headers hold blocks is certain only once a run has read them. After a surprise it is done again.
         let mut first = loop {
             let stage = if self.is_split()? { Stage::Front(&ir_file) } else { Stage::Whole };
-            if let Some(output) = self.run_on_source(stage, self.blocks())? {
-                break output;
+            let Some(output) = self.run_on_source(stage, self.blocks())? else { continue };
+            let needs_check = self.blocks().is_some() && self.unit.overlay.needs_expansion(self.job);
+            match if needs_check { self.check_blocks()? } else { Check::Passed } {
+                Check::Passed => break output,
+                Check::Failed => return Ok(rejected()),
+                Check::OverlayChanged => {}
             }
         };
-        if self.blocks().is_some() && self.unit.overlay.needs_expansion(self.job) && !self.check_blocks()? {
-            return Ok(rejected());
-        }
         if first.status.success() && self.may_enclose_target_regions() {
             first = self.find_target_regions()?.unwrap_or(first);
         }
@@ -112,7 +114,12 @@ impl Compile<'_> {
             let amdgpu = (self.job.processor() == Processor::Amdgpu).then(target);
             let resolved = atomicc_rewrite::resolve(
                 &ir,
-                &Settings { flags: self.options.flags, amdgpu, target_regions: &self.unit.target_regions },
+                &Settings {
+                    flags: self.options.flags,
+                    is_whole_program: self.job.is_whole_program(),
+                    amdgpu,
+                    target_regions: &self.unit.target_regions,
+                },
             )?;
             (ir, has_tags, notices) = (resolved.ir, resolved.has_tags, resolved.notices);
         }

@@ -17,6 +17,7 @@ pub fn register(suite: &mut Suite) {
     suite.add("drop-in::finds-the-compiler", only(&[14, 23]), finds_the_compiler);
     suite.add("drop-in::never-calls-itself", only(&[19]), never_calls_itself);
     suite.add("drop-in::response-files", only(&[14, 23]), response_files);
+    suite.add("drop-in::configuration-file", only(&[21]), configuration_file);
     suite.add("drop-in::bad-flags", only(&[14, 23]), bad_flags);
     suite.add("drop-in::failure-leaves-no-output", every, failure_leaves_no_output);
     suite.add("drop-in::interruption", only(&[19]), interruption);
@@ -143,6 +144,13 @@ fn response_files(sandbox: &Sandbox) {
         .write("outer.rsp", format!("{many} @inner.rsp"))
         .write("inner.rsp", "'-fatomic=no_remote_memory:off'\r\n");
     let assembly = sandbox.atomicxx("%bare --offload-arch=gfx90a -O2 -S -o - @outer.rsp k.hip").clean();
+    assert_eq!(atomics(&assembly), ["global_atomic_cmpswap"]);
+}
+
+fn configuration_file(sandbox: &Sandbox) {
+    sandbox.write("k.hip", KERNEL).write("safe.cfg", "-fatomic-remote-memory\n");
+    let assembly =
+        sandbox.atomicxx("%bare --offload-arch=gfx90a -O2 -S -o - --config=./safe.cfg k.hip").clean();
     assert_eq!(atomics(&assembly), ["global_atomic_cmpswap"]);
 }
 

@@ -137,7 +137,7 @@ fn file_local_copies(sandbox: &Sandbox) {
             .collect::<Vec<_>>()
     };
     assert_eq!(linkages("@_Z6callerPf"), ["internal"]);
-    assert_eq!(linkages("@_ZTV4Sink"), ["internal"]);
+    assert_eq!(linkages("@_ZN4Sink3putEPf"), ["linkonce_odr"]);
     assert_eq!(linkages("@_Z12instantiated"), ["weak_odr", "internal"]);
     assert_eq!(linkages("@_Z6kernelILi1EEvPf("), ["weak_odr"]);
     assert_eq!(linkages("@_ZZ3addPfE5calls"), ["linkonce_odr"]);
@@ -146,7 +146,10 @@ fn file_local_copies(sandbox: &Sandbox) {
         let code = functions.reachable_from(name);
         code.contains("no.remote.memory") && !code.contains("no.fine.grained.memory")
     };
-    assert!(is_ours("_Z6kernelILi1EEvPf") && !is_ours("_Z12instantiatedIfEvPT_"));
+    assert!(is_ours("_Z6callerPf"));
+    // The copy that other files may get has this file's safety, but not its promises.
+    let public = functions.reachable_from("_Z12instantiatedIfEvPT_");
+    assert!(public.contains("atomicrmw") && !public.contains("!amdgpu.no."), "{public}");
 }
 
 fn hipcc(sandbox: &Sandbox) {
@@ -168,6 +171,7 @@ fn openmp(sandbox: &Sandbox) {
         (format!("#pragma omp target teams distribute parallel for\n{LOOP}"), false),
         (format!("#pragma omp target\n{{ {BLOCK} {{\n#pragma omp parallel for\n{LOOP} }} }}"), true),
         (format!("{BLOCK} {{\n#pragma omp target teams distribute parallel for\n{LOOP} }}"), true),
+        (format!("#pragma omp target\n{{ {BLOCK} {{\n#pragma omp task\n{LOOP} }} }}"), true),
         (format!("{BLOCK} {{\n#pragma omp parallel\n#pragma omp target nowait\n{LOOP} }}"), true),
     ] {
         sandbox.write("a.cpp", format!("void f(float *p, int n) {{\n{body}\n}}\n"));

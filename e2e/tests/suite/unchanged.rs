@@ -7,6 +7,7 @@ use crate::{Suite, every};
 
 pub fn register(suite: &mut Suite) {
     suite.add("unchanged::code", every, code);
+    suite.add("unchanged::strings", every, strings);
     suite.add("unchanged::diagnostics", every, diagnostics);
     suite.add("unchanged::late-diagnostics", every, late_diagnostics);
     suite.add("unchanged::debug-checksums", every, debug_checksums);
@@ -124,6 +125,16 @@ fn diagnostics(sandbox: &Sandbox) {
         visible != coloured && visible.contains("[[clang::atomic(no_remote_memory)]] { int unused; }"),
         "{coloured}"
     );
+}
+
+fn strings(sandbox: &Sandbox) {
+    let source = "#include \"text.h\"\nconst char *kernel = TEXT(\n  void f() { [[clang::atomic(remote_memory)]] { g(); } });\n\
+                  void h(int *p) { SAME([[clang::atomic(remote_memory)]] { ++*p; }) }\n";
+    sandbox
+        .write("text.h", "#define TEXT(...) #__VA_ARGS__\n#define SAME(code) code\n")
+        .write("a.cpp", source);
+    let assembly = sandbox.atomicxx("-Wall -S -o - a.cpp").clean();
+    assert!(assembly.contains("void f() { [[clang::atomic(remote_memory)]] { g(); } }"), "{assembly}");
 }
 
 fn late_diagnostics(sandbox: &Sandbox) {

@@ -36,7 +36,7 @@ impl<'a> Header<'a> {
         format!(
             "define internal {} {name}{}",
             without_visibility(&before["define".len()..]),
-            without_comdat(after, b' ')
+            without_comdat(after)
         )
     }
 }
@@ -55,12 +55,6 @@ pub fn function_pointer_type(before_name: &str, parameters: &[&str]) -> String {
     format!("{result} ({})*", types.join(", "))
 }
 
-/// The definition of a variable that only this file sees.
-pub fn file_local_variable(name: &str, definition: &str) -> String {
-    let rest = &definition[name.len() + " = ".len()..];
-    format!("{name} = internal {}\n", without_comdat(&without_visibility(rest), b','))
-}
-
 fn without_visibility(text: &str) -> String {
     let is_visibility = |word: &&str| {
         Linkage::of_word(word).is_some() || matches!(*word, "dso_local" | "hidden" | "protected")
@@ -68,10 +62,10 @@ fn without_visibility(text: &str) -> String {
     split_list(text, b' ').into_iter().skip_while(is_visibility).collect::<Vec<_>>().join(" ")
 }
 
-fn without_comdat(text: &str, separator: u8) -> String {
-    let mut parts = split_list(text, separator);
-    parts.retain(|part| *part != "comdat" && !part.starts_with("comdat("));
-    parts.join(if separator == b',' { ", " } else { " " })
+fn without_comdat(text: &str) -> String {
+    let mut words = split_list(text, b' ');
+    words.retain(|word| *word != "comdat" && !word.starts_with("comdat("));
+    words.join(" ")
 }
 
 #[derive(Clone)]
@@ -152,7 +146,8 @@ impl<'a> Function<'a> {
     }
 
     /// Closes the gaps that removed lines leave among numbered values, which LLVM 18 and earlier reject.
-    pub fn renumber(&mut self) {
+    /// Returns the new number for each old one.
+    pub fn renumber(&mut self) -> HashMap<usize, usize> {
         let first = self.numbered_parameters()
             + usize::from(self.lines.first().and_then(|line| label(line)).is_none());
         let defined =
@@ -171,6 +166,7 @@ impl<'a> Function<'a> {
             }
             .into();
         }
+        numbers
     }
 }
 

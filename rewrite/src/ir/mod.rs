@@ -13,7 +13,7 @@ mod repair;
 
 pub use builder::Builder;
 pub use debug_info::duplicate_debug_info;
-pub use function::{Function, Header, file_local_variable, function_pointer_type, label, targets};
+pub use function::{Function, Header, function_pointer_type, label, targets};
 pub use instruction::{Call, Operand, Rmw, is_atomic, opcode, split_result, syncscope};
 pub use module::{Entity, Kind, Linkage, Module, Patch};
 pub use pointers::Definitions;

@@ -106,15 +106,7 @@ pub fn is_device_library(symbol: &str) -> bool {
 
 /// Whether clang made this function from the body of an OpenMP construct.
 pub fn is_outlined(symbol: &str) -> bool {
-    ["omp_outlined", ".omp_task_entry."].iter().any(|part| symbol.contains(part))
-}
-
-pub fn is_destructor(symbol: &str) -> bool {
-    symbol.starts_with("@_Z") && ["D1Ev", "D2Ev"].iter().any(|suffix| symbol.ends_with(suffix))
-}
-
-pub fn is_virtual_table(symbol: &str) -> bool {
-    ["@_ZTV", "@_ZTT", "@_ZTC"].iter().any(|prefix| symbol.starts_with(prefix))
+    ["omp_outlined", "omp_task_entry"].iter().any(|part| symbol.contains(part))
 }
 
 /// The parts of an Itanium-mangled name up to its first template argument or operator, without

@@ -23,6 +23,13 @@ impl Flags {
         self.build_wide = options.over(self.build_wide);
     }
 
+    fn without_promises(self) -> Flags {
+        Flags {
+            defaults: self.defaults.without_promises(&Key::PROMISES),
+            build_wide: self.build_wide.without_promises(&Key::PROMISES),
+        }
+    }
+
     pub fn is_empty(self) -> bool {
         self == Flags::default()
     }
@@ -32,7 +39,7 @@ impl Flags {
 /// There are few of these, so a function has few copies however many paths lead to it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Context {
-    /// This copy may serve other files, so this file's flags do not apply.
+    /// This copy may serve other files, so it takes no promise from this file's flags.
     pub is_shared: bool,
     /// What the caller's blocks say.
     pub caller: Options,
@@ -48,7 +55,7 @@ impl Context {
 
     /// The options of an atomic that is written inside `blocks`.
     pub fn options(self, blocks: Options, flags: Flags) -> Options {
-        let flags = if self.is_shared { Flags::default() } else { flags };
+        let flags = if self.is_shared { flags.without_promises() } else { flags };
         let Some((api, outer_blocks)) = self.api else {
             return blocks.over(self.caller).over(flags.build_wide).over(flags.defaults);
         };
@@ -83,19 +90,11 @@ impl Context {
         };
         let says_nothing =
             context.caller.is_empty() && context.api.is_some_and(|(_, blocks)| blocks.is_empty());
-        if says_nothing && (flags.is_empty() || self.is_shared) {
-            Context::unconstrained(self.is_shared)
-        } else {
-            context
-        }
+        if says_nothing && flags.is_empty() { Context::unconstrained(self.is_shared) } else { context }
     }
 
     /// The context of code that is written inside `blocks`, but that clang moved to a function of its own.
     pub fn continuing(self, blocks: Options) -> Context {
         Context { caller: blocks.over(self.caller), ..self }
-    }
-
-    pub fn is_inside_api(self) -> bool {
-        self.api.is_some()
     }
 }

@@ -19,6 +19,7 @@ pub struct Graph<'a> {
     pub reaches_block: Vec<bool>,
     /// The functions that may lead to an atomic and that a pointer may hold.
     pub pointees: Vec<usize>,
+    pub has_label_addresses: Vec<bool>,
 }
 
 impl<'a> Graph<'a> {
@@ -30,11 +31,13 @@ impl<'a> Graph<'a> {
         let mut mentions = vec![0; entities.len()];
         let mut callers = vec![Vec::new(); entities.len()];
         let mut users = vec![Vec::new(); entities.len()];
+        let mut has_label_addresses = vec![false; entities.len()];
         let mut is_pointee = vec![false; entities.len()];
         for (user, entity) in entities.iter().enumerate() {
             for name in symbols(entity.text, b'@').skip(1) {
                 let Some(used) = module.index_of(&entity.text[name.clone()]) else { continue };
                 mentions[used] += 1;
+                has_label_addresses[used] |= entity.text[..name.start].ends_with("blockaddress(");
                 if !is_users(user) || entity.name.starts_with("@llvm.") {
                     continue;
                 }
@@ -61,6 +64,7 @@ impl<'a> Graph<'a> {
         Graph {
             module,
             mentions,
+            has_label_addresses,
             calls_atomic: closure(atomic.into_iter(), &callers),
             reaches_block: closure(outlines.by_entity.keys().copied(), &users),
             pointees: pointees_among(&reaches_atomic),

@@ -1,6 +1,7 @@
 //! Decides each atomic's options, in IR that no optimisation has touched.
 
 mod api;
+mod cleanups;
 mod context;
 mod graph;
 mod instances;
@@ -19,6 +20,8 @@ use outline::Outlines;
 
 pub struct Settings<'a> {
     pub flags: Flags,
+    /// No other file's device code will be linked with this.
+    pub is_whole_program: bool,
     /// `None` for a GPU that none of the options affects.
     pub amdgpu: Option<amdgpu::Target>,
     pub target_regions: &'a TargetRegions,

@@ -6,10 +6,10 @@ use std::iter::Peekable;
 
 use atomicc_parser::Options;
 
-use super::api;
+use super::cleanups;
 use super::graph::Graph;
-use crate::ir::lex::symbols;
-use crate::ir::{Call, Function, Kind, Module, Operand, Patch, label, opcode, split_result, targets};
+use crate::ir::lex::{replace_symbols, symbols};
+use crate::ir::{Function, Kind, Module, Patch, label, opcode, targets};
 use crate::marker::{self, Marker};
 use crate::{Error, Location};
 
@@ -26,6 +26,7 @@ pub struct Outline<'a> {
     pub blocks: Vec<Block>,
     /// The innermost block of each line.
     pub block_at: Vec<Option<usize>>,
+    new_numbers: HashMap<usize, usize>,
 }
 
 /// The outlines of the functions that have blocks, by entity.
@@ -47,6 +48,17 @@ impl<'a> Outlines<'a> {
         Ok(outlines)
     }
 
+    /// A variable's text, with the labels in its `blockaddress(@function, %12)` as they are now.
+    pub fn renumber_label_addresses<'t>(&self, text: &'t str, module: &Module) -> Cow<'t, str> {
+        replace_symbols(text, b'%', |label| {
+            let (before, function) = text[..label.start].strip_suffix(", ")?.rsplit_once('(')?;
+            let outline = self
+                .by_entity
+                .get(&module.index_of(function).filter(|_| before.ends_with("blockaddress"))?)?;
+            Some(format!("%{}", outline.new_numbers.get(&text[label][1..].parse().ok()?)?))
+        })
+    }
+
     /// Drops the strings and the declaration that only markers used.
     pub fn remove_marker_data(&self, graph: &Graph, patch: &mut Patch) {
         for (name, &mentions) in &self.marker_data {
@@ -63,7 +75,12 @@ impl<'a> Outline<'a> {
     /// A function that has no blocks.
     pub fn plain(text: &'a str) -> Outline<'a> {
         let function = Function::parse(text);
-        Outline { block_at: vec![None; function.lines.len()], blocks: Vec::new(), function }
+        Outline {
+            block_at: vec![None; function.lines.len()],
+            blocks: Vec::new(),
+            new_numbers: HashMap::new(),
+            function,
+        }
     }
 
     pub fn block(&self, line: usize) -> Option<&Block> {
@@ -89,6 +106,7 @@ impl<'a> Outline<'a> {
         let mut outline = Outline {
             function: Function { header: header.into(), lines: Vec::new() },
             blocks: Vec::new(),
+            new_numbers: HashMap::new(),
             block_at: Vec::new(),
         };
         let mut open: Vec<(usize, &str)> = Vec::new();
@@ -116,8 +134,8 @@ impl<'a> Outline<'a> {
             return Err(Error::unreadable(header));
         }
         outline.close_seams(&seams);
-        outline.release_outer_destructors();
-        outline.function.renumber();
+        cleanups::withhold_promises(&mut outline);
+        outline.new_numbers = outline.function.renumber();
         Ok(outline)
     }
 
@@ -153,39 +171,6 @@ impl<'a> Outline<'a> {
             self.push(line, block);
         }
         self.function.rename_predecessors(&joined);
-    }
-
-    /// Where a jump out of a block is the only way out of an outer scope, clang puts that scope's
-    /// destructor calls before the jump. They belong to the block in which their object was made.
-    fn release_outer_destructors(&mut self) {
-        let mut objects: HashMap<&str, &str> = HashMap::new();
-        let mut made_in: HashMap<&str, Option<usize>> = HashMap::new();
-        let mut released = Vec::new();
-        for (index, line) in self.function.lines.iter().enumerate() {
-            let (result, instruction) = split_result(line);
-            let mut mentioned =
-                symbols(instruction, b'%').filter_map(|name| objects.get(&instruction[name]).copied());
-            match (opcode(line), result) {
-                ("alloca", Some(name)) => objects.extend([(name, name)]),
-                ("addrspacecast" | "bitcast", Some(name)) => {
-                    let object = mentioned.next();
-                    objects.extend(object.map(|object| (name, object)));
-                }
-                _ => mentioned.for_each(|object| _ = made_in.entry(object).or_insert(self.block_at[index])),
-            }
-            let destructor = Call::parse(line).filter(|call| api::is_destructor(call.callee));
-            let this = destructor.and_then(|call| Some(Operand::parse(call.arguments.first()?).value));
-            if let Some(&home) = this.and_then(|this| made_in.get(objects.get(&*this)?)) {
-                released.push((
-                    index,
-                    self.ancestry(self.block_at[index])
-                        .find(|&block| self.ancestry(home).any(|other| other == block)),
-                ));
-            }
-        }
-        for (index, block) in released {
-            self.block_at[index] = block;
-        }
     }
 }
 

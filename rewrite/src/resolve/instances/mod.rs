@@ -1,11 +1,12 @@
 //! Writes a copy of a function for each context that it is reached in.
 
+mod linkage;
 mod naming;
 mod pointers;
 
 use std::collections::{HashMap, HashSet};
 
-use atomicc_parser::Options;
+use atomicc_parser::{Key, Options};
 
 use super::api::{self, Api};
 use super::context::Context;
@@ -14,7 +15,7 @@ use super::outline::{Outline, Outlines};
 use super::{Notice, Settings, Severity};
 use crate::amdgpu::Tagger;
 use crate::ir::lex::replace_symbols;
-use crate::ir::{Builder, Entity, Header, Kind, Linkage, Patch, file_local_variable};
+use crate::ir::{Builder, Entity, Kind, Linkage, Patch};
 use crate::{Error, Location};
 
 /// Stands for an instance's name, which is settled only when all of a function's instances are known.
@@ -70,10 +71,12 @@ impl<'a> Instances<'a> {
         let concerned: Vec<_> = (0..self.graph.module.entities.len()).filter(concerned).collect();
         let variables = self.add_roots(&concerned);
         self.write_pending(patch)?;
-        // What is left is dead, or serves a device library.
+        // What is left is dead, or a device library's helper. Only markers and the linker make it matter.
         let reached: HashSet<_> = self.all.iter().map(|instance| instance.entity).collect();
         for index in concerned.into_iter().filter(|index| !reached.contains(index)) {
-            self.instance(index, Context::unconstrained(true), None);
+            if self.outlines.by_entity.contains_key(&index) || self.linkage(index) == Linkage::Inline {
+                self.instance(index, self.public_context(index), None);
+            }
         }
         self.write_pending(patch)?;
         self.emit(variables, patch);
@@ -84,76 +87,6 @@ impl<'a> Instances<'a> {
         &self.graph.module.entities[index]
     }
 
-    fn is_kernel(&self, index: usize) -> bool {
-        Header(self.entity(index).first_line()).is_kernel()
-    }
-
-    /// Whether another file's copy of this entity may differ from ours.
-    fn differs_by_file(&self, index: usize) -> bool {
-        self.graph.reaches_atomic[index]
-            && (self.graph.reaches_block[index] || !self.settings.flags.is_empty())
-    }
-
-    fn is_merged_by_linker(&self, index: usize) -> bool {
-        matches!(self.entity(index).linkage, Linkage::Inline | Linkage::Instantiated)
-    }
-
-    /// The context of the copy that keeps the function's name and linkage.
-    fn public_context(&self, index: usize) -> Context {
-        if self.is_kernel(index) {
-            return Context::default()
-                .continuing(self.settings.target_regions.around(self.entity(index).name));
-        }
-        self.context_for_anyone(index, self.is_merged_by_linker(index) && self.differs_by_file(index))
-    }
-
-    fn context_for_anyone(&self, index: usize, is_shared: bool) -> Context {
-        Context::unconstrained(is_shared).calling(
-            Api::of(self.entity(index).name),
-            Options::default(),
-            self.settings.flags,
-        )
-    }
-
-    /// Asks for the instances that must exist, and returns the new text of variables that point to functions.
-    fn add_roots(&mut self, concerned: &[usize]) -> Vec<(usize, String)> {
-        for &index in concerned {
-            let may_vanish = matches!(self.entity(index).linkage, Linkage::Local | Linkage::Inline);
-            if !may_vanish || self.is_kernel(index) {
-                self.instance(index, self.public_context(index), None);
-            }
-        }
-        let mut variables = Vec::new();
-        for (index, entity) in self
-            .graph
-            .module
-            .entities
-            .iter()
-            .enumerate()
-            .filter(|(_, entity)| matches!(entity.kind, Kind::Variable | Kind::Alias))
-        {
-            // A virtual table goes with the functions in it, or the linker would swap them all at once.
-            let goes_local = entity.linkage == Linkage::Inline
-                && api::is_virtual_table(entity.name)
-                && self.differs_by_file(index);
-            let is_ours = entity.kind == Kind::Variable
-                && !entity.name.starts_with("@llvm.")
-                && (goes_local || !self.is_merged_by_linker(index));
-            let text = replace_symbols(entity.text, b'@', |name| {
-                let used = self.graph.module.index_of(&entity.text[name])?;
-                let context =
-                    if is_ours { self.context_for_anyone(used, false) } else { self.public_context(used) };
-                self.instance(used, context, None)
-            });
-            if goes_local {
-                variables.push((index, file_local_variable(entity.name, &text)));
-            } else if text != entity.text {
-                variables.push((index, text.into_owned()));
-            }
-        }
-        variables
-    }
-
     /// A name for the function in this context, or `None` if it is no function of concern.
     fn instance(&mut self, index: usize, mut context: Context, origin: Option<&Location>) -> Option<String> {
         let entity = self.entity(index);
@@ -162,11 +95,8 @@ impl<'a> Instances<'a> {
         {
             return None;
         }
-        context.is_shared &= self.differs_by_file(index) && entity.linkage != Linkage::Strong;
-        if !self.graph.reaches_atomic[index]
-            || entity.linkage == Linkage::Replaceable
-            || self.is_kernel(index)
-        {
+        context.is_shared &= self.differs_by_file(index) && self.linkage(index) != Linkage::Strong;
+        if !self.graph.reaches_atomic[index] || self.cannot_be_copied(index) || self.is_kernel(index) {
             context = self.public_context(index);
         }
         let number = *self.known.entry((index, context)).or_insert_with(|| {
@@ -226,19 +156,36 @@ impl<'a> Instances<'a> {
     fn redirect(&mut self, site: &Site, builder: &mut Builder) -> Option<String> {
         let line = replace_symbols(site.line, b'@', |span| {
             let name = &site.line[span.clone()];
-            if site.line[span.end..].starts_with('(') && !api::is_outlined(name) {
-                return self.callee(self.graph.definition(name)?, site);
-            }
-            let index = self.graph.module.index_of(name).filter(|&index| self.graph.reaches_atomic[index])?;
-            let context = if api::is_outlined(name) {
-                site.context.continuing(site.blocks)
+            let index = self.graph.definition(name).filter(|&index| self.graph.reaches_atomic[index])?;
+            if api::is_outlined(name) {
+                self.instance(index, site.context.continuing(site.blocks), site.origin)
+            } else if site.line[span.end..].starts_with('(') {
+                self.notices.extend(self.out_of_reach(index, site));
+                self.callee(index, site)
             } else {
-                self.context_for_anyone(index, site.context.is_shared)
-            };
-            self.instance(index, context, site.origin)
+                self.address_of(self.graph.module.index_of(name)?)
+            }
         });
         self.redirect_pointer(&Site { line: &line, ..*site }, builder)
             .or_else(|| (line != site.line).then(|| line.into_owned()))
+    }
+
+    /// Tells of a call that a block would govern, if only its callee could be copied.
+    fn out_of_reach(&self, callee: usize, site: &Site) -> Option<Notice> {
+        let name = self.cannot_be_copied(callee).then(|| self.entity(callee).name)?;
+        let asked = site.context.calling(Api::of(name), site.blocks, self.settings.flags).caller;
+        asked.names_a_promise().then(|| Notice {
+            location: site.origin.cloned(),
+            severity: if asked.without_promises(&Key::PROMISES).names_a_promise() {
+                Severity::Error
+            } else {
+                Severity::Unreached
+            },
+            message: format!(
+                "atomic options cannot reach '{}', which is weak or takes a label's address",
+                api::qualified_name(name).join("::")
+            ),
+        })
     }
 
     fn callee(&mut self, index: usize, site: &Site) -> Option<String> {

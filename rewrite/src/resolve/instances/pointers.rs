@@ -1,4 +1,4 @@
-//! `through_calls` at a virtual call, or a call through a function pointer.
+//! Governs a virtual call, or a call through a function pointer.
 
 use atomicc_parser::Key;
 
@@ -10,9 +10,9 @@ impl Instances<'_> {
     /// The pointer itself never holds that copy, so no promise travels with it.
     pub(super) fn redirect_pointer(&mut self, site: &Site, builder: &mut Builder) -> Option<String> {
         let through_calls = site.blocks.over(site.context.caller).get(Key::ThroughCalls) == Some(true);
-        let call = (through_calls && !site.context.is_inside_api())
-            .then(|| Call::parse(site.line))?
-            .filter(Call::is_indirect)?;
+        let needs_local_copy = !self.settings.is_whole_program && !self.settings.flags.is_empty();
+        let call =
+            (through_calls || needs_local_copy).then(|| Call::parse(site.line))?.filter(Call::is_indirect)?;
         let (before, after) =
             (&site.line[..call.callee_at], &site.line[call.callee_at + call.callee.len()..]);
         let signature = function_pointer_type(before, &call.arguments);
@@ -39,13 +39,11 @@ impl Instances<'_> {
             };
             if fits && !header.is_kernel() {
                 let own_type = if is_typed { header.pointer_type() } else { "ptr".to_owned() };
-                let held =
-                    self.instance(index, self.context_for_anyone(index, site.context.is_shared), None)?;
-                candidates.push(
-                    [held, self.callee(index, site)?]
-                        .map(|name| format!("{cast} ({own_type} {name} to {ty})")),
-                );
-                self.compared.insert(index);
+                let names = [self.address_of(index)?, self.callee(index, site)?];
+                if names[0] != names[1] {
+                    candidates.push(names.map(|name| format!("{cast} ({own_type} {name} to {ty})")));
+                    self.compared.insert(index);
+                }
             }
         }
         let pointer = Operand::new(&ty, call.callee);
