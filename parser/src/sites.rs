@@ -238,14 +238,15 @@ fn feature_test(tokens: &[Token], at: usize) -> Option<(Range<usize>, &'static s
         return None;
     }
     let tester = tokens[at].lossy().to_lowercase();
-    // In a condition it can only be a project's own macro, which is asked about what every clang has.
-    let is_condition = spells(tokens, 0, &["#"]) && tokens[1].is_any(&["if", "elif"]);
+    // A project's own testing macro is asked about something that every clang has. A function is left alone.
+    let is_in_capitals = !tokens[at].text.iter().any(u8::is_ascii_lowercase);
+    let is_macro = spells(tokens, 0, &["#"]) && (is_in_capitals || tokens[1].is_any(&["if", "elif"]));
     if tokens[name].is_any(&["clang_atomic_attributes", "__clang_atomic_attributes__"]) {
-        let is_test = is_condition || matches!(&*tester, "__has_extension" | "__has_feature");
+        let is_test = is_macro || matches!(&*tester, "__has_extension" | "__has_feature");
         return is_test.then_some((name..name + 1, "attribute_overloadable"));
     }
     let is_test =
-        tester == "__has_attribute" || (is_condition && tester.contains("has") && tester.contains("att"));
+        tester == "__has_attribute" || (is_macro && tester.contains("has") && tester.contains("att"));
     match &*tester {
         _ if !tokens[name].is_any(&NAMES) => None,
         "__has_cpp_attribute" | "__has_c_attribute" => qualified.then_some((at..name + 2, "1")),

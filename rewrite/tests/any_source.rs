@@ -48,7 +48,7 @@ const PIECES: [&[u8]; 38] = [
 fn any_source_is_scaffolded_in_place() {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut sites = 0;
-    for _ in 0..20_000 {
+    for _ in 0..30_000 {
         let original: Vec<u8> =
             (0..rng.usize(..24)).flat_map(|_| PIECES[rng.usize(..PIECES.len())]).copied().collect();
         let shown = String::from_utf8_lossy(&original);

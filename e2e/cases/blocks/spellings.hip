@@ -11,6 +11,9 @@
 #if !MY_HAS_ATTRIBUTE(__atomic__) || !MY_HAS_CPP_ATTRIBUTE(_Clang::atomic) || !defined(__atomicc__)
 #error a wrapped feature test is false
 #endif
+#define MY_EXTENSION(name) __has_extension(name)
+#define HAVE_BLOCKS (MY_EXTENSION(clang_atomic_attributes) && MY_HAS_ATTRIBUTE(atomic))
+static_assert(HAVE_BLOCKS);
 
 KERNEL no_block(float *p) { ADD(p + LANE, 1.f); } // LOOP
 KERNEL standard(float *p) {

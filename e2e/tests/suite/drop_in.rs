@@ -18,6 +18,7 @@ pub fn register(suite: &mut Suite) {
     suite.add("drop-in::never-calls-itself", only(&[19]), never_calls_itself);
     suite.add("drop-in::response-files", only(&[14, 23]), response_files);
     suite.add("drop-in::configuration-file", only(&[21]), configuration_file);
+    suite.add("drop-in::links-no-llvm", only(&[19]), links_no_llvm);
     suite.add("drop-in::bad-flags", only(&[14, 23]), bad_flags);
     suite.add("drop-in::failure-leaves-no-output", every, failure_leaves_no_output);
     suite.add("drop-in::interruption", only(&[19]), interruption);
@@ -152,6 +153,14 @@ fn configuration_file(sandbox: &Sandbox) {
     let assembly =
         sandbox.atomicxx("%bare --offload-arch=gfx90a -O2 -S -o - --config=./safe.cfg k.hip").clean();
     assert_eq!(atomics(&assembly), ["global_atomic_cmpswap"]);
+}
+
+fn links_no_llvm(_: &Sandbox) {
+    let libraries = duct::cmd!("ldd", BINARIES.join("atomicc")).read().unwrap().to_lowercase();
+    assert!(
+        libraries.contains("libc.so") && !libraries.contains("llvm") && !libraries.contains("clang"),
+        "{libraries}"
+    );
 }
 
 fn bad_flags(sandbox: &Sandbox) {

@@ -12,6 +12,7 @@ pub fn register(suite: &mut Suite) {
     suite.add("programs::object-and-executable", links_hip, object_and_executable);
     suite.add("programs::relocatable-device-code", links_hip, relocatable_device_code);
     suite.add("programs::file-local-copies", every, file_local_copies);
+    suite.add("programs::openmp-integers", only(&[14]), openmp_integers);
     suite.add("programs::hipcc", only(&[15]), hipcc);
     suite.add("programs::openmp", |clang| clang.version >= 15, openmp);
 }
@@ -150,6 +151,19 @@ fn file_local_copies(sandbox: &Sandbox) {
     // The copy that other files may get has this file's safety, but not its promises.
     let public = functions.reachable_from("_Z12instantiatedIfEvPT_");
     assert!(public.contains("atomicrmw") && !public.contains("!amdgpu.no."), "{public}");
+}
+
+/// Clang 14 makes its own loop of a float update, and cannot stop at device code.
+fn openmp_integers(sandbox: &Sandbox) {
+    let source = "void f(int *p) {\n[[clang::atomic(remote_memory)]] {\n#pragma omp target\n#pragma omp atomic\n*p |= 2;\n} }\n";
+    let offload = "-fopenmp -fopenmp-targets=amdgcn-amd-amdhsa -Xopenmp-target=amdgcn-amd-amdhsa -march=gfx90a -nogpulib";
+    let bundle =
+        sandbox.write("a.cpp", source).atomicxx(&format!("{offload} -O2 -S -emit-llvm -o - a.cpp")).clean();
+    let (device, host) = bundle.split_once("__CLANG_OFFLOAD_BUNDLE____END__").unwrap();
+    assert!(
+        device.contains("cmpxchg") && !device.contains("atomicrmw") && host.contains("atomicrmw or"),
+        "{bundle}"
+    );
 }
 
 fn hipcc(sandbox: &Sandbox) {
