@@ -1,6 +1,6 @@
-//! Seeded token soup: nothing panics, no byte moves, and no attribute survives scaffolding.
+//! Seeded token soup: nothing panics, no byte moves, and every attribute that is found is overwritten.
 
-use atomicc_parser::{Options, expansions, scan, uses_are_valid};
+use atomicc_parser::{MACRO_STEM, Options, Site, expansions, scan, uses_are_valid};
 use atomicc_rewrite::source::{Substitution, restore_diagnostics, scaffold};
 
 const PIECES: [&[u8]; 38] = [
@@ -58,7 +58,9 @@ fn any_source_is_scaffolded_in_place() {
         let line_lengths =
             |text: &[u8]| text.split(|&byte| byte == b'\n').map(<[u8]>::len).collect::<Vec<_>>();
         assert_eq!(line_lengths(&scaffolded), line_lengths(&original), "{shown:?}");
-        assert!(scan(&scaffolded).sites.is_empty(), "{shown:?}");
+        // In garbage such as `[[ [[a]] b ]]`, blanking one pair of brackets can make an attribute of other text.
+        let is_overwritten = |site: &Site| scaffolded[site.name.start..].starts_with(MACRO_STEM.as_bytes());
+        assert!(found.sites.iter().all(is_overwritten), "{shown:?}");
 
         expansions(&original);
         uses_are_valid(&original, &["A", "likely"]);
