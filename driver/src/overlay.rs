@@ -91,8 +91,11 @@ impl Overlay {
         if !job.reads_source() {
             return Ok(());
         }
-        let definitions = job.values("-D").map(|definition| definition.as_bytes().to_vec());
-        self.sources.extend(definitions.filter_map(|text| Source::new(Origin::Definition, text, false)));
+        for definition in job.values("-D").map(OsStr::as_bytes) {
+            if self.held_definition(definition).is_none() {
+                self.sources.extend(Source::new(Origin::Definition, definition.to_vec(), false));
+            }
+        }
 
         let named = input.map(Path::to_owned).into_iter().chain(includes::forced(job));
         let mut pending: VecDeque<_> = named.map(|path| (path, false)).collect();
@@ -162,20 +165,16 @@ impl Overlay {
         let callees = Vec::from_iter(
             sites.flat_map(|site| &site.within).map(|(name, _)| name.as_str()).collect::<HashSet<_>>(),
         );
+        if macros.is_empty() && callees.is_empty() {
+            return false;
+        }
         let is_valid = |text: &[u8]| uses_are_valid(text, &macros) && !defines_any(text, &callees);
-        let files = || {
-            self.seen
-                .iter()
-                .map(|path| job.locate(path))
-                .filter(|path| path.is_file())
-                .filter_map(|path| fs::read(path).ok())
-        };
+        let mut files = self.seen.iter().filter_map(|path| read_regular_file(job, path));
         let definitions =
-            || job.values("-D").filter_map(|definition| Some(definition.as_bytes().split_once_str("=")?.1));
+            job.values("-D").filter_map(|definition| Some(definition.as_bytes().split_once_str("=")?.1));
         let drained =
-            || self.sources.iter().filter(|source| source.is_drained).map(|source| &source.original[..]);
-        !((macros.is_empty() && callees.is_empty())
-            || (files().all(|text| is_valid(&text)) && definitions().chain(drained()).all(is_valid)))
+            self.sources.iter().filter(|source| source.is_drained).map(|source| &source.original[..]);
+        !(files.all(|text| is_valid(&text)) && definitions.chain(drained).all(is_valid))
     }
 
     /// Leaves as written the attributes in the arguments of a macro on this line. True if there are any.
@@ -202,9 +201,7 @@ impl Overlay {
     pub fn original(&self, job: &Cc1, name: &Path) -> Option<Vec<u8>> {
         let origin = Origin::named(name);
         let held = self.sources.iter().find(|source| source.origin == origin);
-        held.map(|source| source.original.clone()).or_else(|| {
-            Some(job.locate(name)).filter(|path| path.is_file()).and_then(|path| fs::read(path).ok())
-        })
+        held.map(|source| source.original.clone()).or_else(|| read_regular_file(job, name))
     }
 
     /// In the methods below, `blocks` is `None` to leave the attributes as written.
@@ -215,11 +212,12 @@ impl Overlay {
             .map(|source| source.text(blocks))
     }
 
+    fn held_definition(&self, written: &[u8]) -> Option<&Source> {
+        self.sources.iter().find(|source| source.origin == Origin::Definition && source.original == written)
+    }
+
     pub fn definition(&self, written: &OsStr, blocks: Option<Blocks>) -> OsString {
-        let source = self
-            .sources
-            .iter()
-            .find(|source| source.origin == Origin::Definition && source.original == written.as_bytes());
+        let source = self.held_definition(written.as_bytes());
         source.map_or_else(|| written.to_owned(), |source| OsString::from_vec(source.text(blocks).to_vec()))
     }
 
@@ -269,4 +267,9 @@ impl Overlay {
         arguments.extend(["-include".into(), name.into()]);
         Ok(arguments)
     }
+}
+
+/// Never a pipe, which reading would drain or block on.
+fn read_regular_file(job: &Cc1, path: &Path) -> Option<Vec<u8>> {
+    Some(job.locate(path)).filter(|path| path.is_file()).and_then(|path| fs::read(path).ok())
 }

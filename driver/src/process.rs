@@ -1,8 +1,9 @@
 //! Runs children, and on a signal stops them and removes what they were making.
 
 use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::Output;
+use std::process::{ExitStatus, Output};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::{fs, io, thread};
@@ -126,6 +127,11 @@ pub fn command(
     // As an `OsStr`, a bare name is looked up on `PATH`.
     Ok(duct::cmd(program.as_os_str(), if is_long { std::slice::from_ref(&in_file) } else { arguments })
         .unchecked())
+}
+
+/// Exit code 1, for a job whose errors have been printed.
+pub fn reported_failure() -> ExitStatus {
+    ExitStatus::from_raw(1 << 8)
 }
 
 pub fn run(command: &duct::Expression) -> io::Result<Output> {

@@ -1,7 +1,7 @@
 //! Runs a listing's jobs in order, and fails as clang's driver would.
 
 use std::collections::{HashMap, HashSet};
-use std::os::unix::process::ExitStatusExt;
+
 use std::path::Path;
 use std::process::ExitStatus;
 
@@ -97,7 +97,7 @@ fn run_tool(job: &Job, compiler: &Compiler, scratch: &Scratch) -> Result<ExitSta
             compiler,
             &format!("unable to execute command: Executable \"{}\" doesn't exist!", job.program.display()),
         );
-        ExitStatus::from_raw(1 << 8)
+        process::reported_failure()
     }))
 }
 

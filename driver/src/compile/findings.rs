@@ -37,13 +37,12 @@ impl Compile<'_> {
         let only_strings = strings.iter().filter(|string| {
             code.iter().all(|block| (&block.file, block.line) != (&string.file, string.line))
         });
-        if only_strings
-            .filter(|string| {
-                self.unit.overlay.leave_as_written(OsStr::from_bytes(&string.file).as_ref(), string.line)
-            })
-            .count()
-            > 0
-        {
+        let mut is_changed = false;
+        for string in only_strings {
+            is_changed |=
+                self.unit.overlay.leave_as_written(OsStr::from_bytes(&string.file).as_ref(), string.line);
+        }
+        if is_changed {
             return Ok(Check::OverlayChanged);
         }
         let error = |Expansion { file, line, outcome, .. }: Expansion| {

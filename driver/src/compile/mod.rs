@@ -5,7 +5,7 @@ mod stages;
 
 use std::collections::HashSet;
 use std::fs;
-use std::os::unix::process::ExitStatusExt;
+
 use std::path::Path;
 use std::process::{ExitStatus, Output};
 
@@ -18,6 +18,7 @@ use crate::cc1::{Action, Cc1, Processor, Stage};
 use crate::diagnostics::Diagnostic;
 use crate::overlay::Overlay;
 use crate::probes::Prober;
+use crate::process::reported_failure;
 use crate::scratch::Scratch;
 use findings::Check;
 
@@ -49,7 +50,7 @@ impl Compile<'_> {
             let needs_check = self.blocks().is_some() && self.unit.overlay.needs_expansion(self.job);
             match if needs_check { self.check_blocks()? } else { Check::Passed } {
                 Check::Passed => break output,
-                Check::Failed => return Ok(rejected()),
+                Check::Failed => return Ok(reported_failure()),
                 Check::OverlayChanged => {}
             }
         };
@@ -104,14 +105,14 @@ impl Compile<'_> {
         if self.job.records_sources() {
             ir = restore_debug_info(ir, &self.unit.overlay.substitutions());
         }
-        let target = || amdgpu::Target {
+        let target = amdgpu::Target {
             architecture: self.job.architecture(),
             is_linked_as_ir: self.job.is_linked_as_ir(),
         };
         let mut has_tags = false;
         let mut notices = Vec::new();
         if self.has_markers() || self.has_flags() {
-            let amdgpu = (self.job.processor() == Processor::Amdgpu).then(target);
+            let amdgpu = (self.job.processor() == Processor::Amdgpu).then_some(&target);
             let resolved = atomicc_rewrite::resolve(
                 &ir,
                 &Settings {
@@ -123,12 +124,12 @@ impl Compile<'_> {
             )?;
             (ir, has_tags, notices) = (resolved.ir, resolved.has_tags, resolved.notices);
         }
-        let target = target();
+
         let diagnostics = self.diagnostics_of(notices)?;
         if diagnostics.iter().any(|diagnostic| diagnostic.is_error) {
             self.show(&output)?;
             self.report(diagnostics);
-            return Ok(rejected());
+            return Ok(reported_failure());
         }
 
         let front_diagnostics = output.stderr.len();
@@ -177,11 +178,6 @@ impl Compile<'_> {
         self.unit.target_regions = atomicc_rewrite::target_regions(&read_ir(&ir_file)?)?;
         Ok(None)
     }
-}
-
-/// The status of a compile that has reported errors.
-fn rejected() -> ExitStatus {
-    ExitStatus::from_raw(1 << 8)
 }
 
 fn read_ir(path: &Path) -> Result<String> {

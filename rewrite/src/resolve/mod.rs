@@ -23,7 +23,7 @@ pub struct Settings<'a> {
     /// No other file's device code will be linked with this.
     pub is_whole_program: bool,
     /// `None` for a GPU that none of the options affects.
-    pub amdgpu: Option<amdgpu::Target>,
+    pub amdgpu: Option<&'a amdgpu::Target>,
     pub target_regions: &'a TargetRegions,
 }
 

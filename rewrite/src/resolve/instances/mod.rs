@@ -51,7 +51,7 @@ pub struct Instances<'a> {
 
 impl<'a> Instances<'a> {
     pub fn new(graph: &'a Graph<'a>, outlines: &'a Outlines<'a>, settings: &'a Settings<'a>) -> Self {
-        let tagger = settings.amdgpu.as_ref().map(Tagger::new);
+        let tagger = settings.amdgpu.map(Tagger::new);
         Instances {
             graph,
             outlines,
@@ -66,9 +66,8 @@ impl<'a> Instances<'a> {
     }
 
     pub fn write(mut self, patch: &mut Patch) -> Result<Outcome, Error> {
-        let concerned =
-            |index: &usize| self.graph.reaches_atomic[*index] || self.outlines.by_entity.contains_key(index);
-        let concerned: Vec<_> = (0..self.graph.module.entities.len()).filter(concerned).collect();
+        let concerned: Vec<_> =
+            (0..self.graph.module.entities.len()).filter(|&index| self.is_concerned(index)).collect();
         let variables = self.add_roots(&concerned);
         self.write_pending(patch)?;
         // What is left is dead, or a device library's helper. Only markers and the linker make it matter.
@@ -87,12 +86,13 @@ impl<'a> Instances<'a> {
         &self.graph.module.entities[index]
     }
 
+    fn is_concerned(&self, index: usize) -> bool {
+        self.graph.reaches_atomic[index] || self.outlines.by_entity.contains_key(&index)
+    }
+
     /// A name for the function in this context, or `None` if it is no function of concern.
     fn instance(&mut self, index: usize, mut context: Context, origin: Option<&Location>) -> Option<String> {
-        let entity = self.entity(index);
-        if entity.kind != Kind::Function
-            || !(self.graph.reaches_atomic[index] || self.outlines.by_entity.contains_key(&index))
-        {
+        if self.entity(index).kind != Kind::Function || !self.is_concerned(index) {
             return None;
         }
         context.is_shared &= self.differs_by_file(index) && self.linkage(index) != Linkage::Strong;
@@ -137,10 +137,11 @@ impl<'a> Instances<'a> {
     }
 
     fn tag(&mut self, site: &Site, function: usize, builder: &mut Builder) -> Result<Option<String>, Error> {
-        let function = api::qualified_name(self.entity(function).name).join("::");
+        let symbol = self.entity(function).name;
         let Some(tagger) = &mut self.tagger else { return Ok(None) };
         let options = site.context.options(site.blocks, self.settings.flags);
         if let Some(instruction) = tagger.unsafe_fixed_instruction(site.line, options) {
+            let function = api::qualified_name(symbol).join("::");
             let from_blocks = site.context.options(site.blocks, super::Flags::default());
             let is_asked_by_block = tagger.unsafe_fixed_instruction(site.line, from_blocks).is_some();
             self.notices.push(Notice {
