@@ -94,6 +94,7 @@ pub fn apply(builder: &mut Builder, rmw: &Rmw, old: &Operand) -> Option<Operand>
         opcode @ ("add" | "sub" | "and" | "or" | "xor" | "fadd" | "fsub") => {
             binary(builder, opcode, old, value)
         }
+        "xchg" => value.clone(),
         "nand" => {
             let both = binary(builder, "and", old, value);
             binary(builder, "xor", &both, &constant("-1"))

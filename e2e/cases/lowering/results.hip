@@ -23,3 +23,19 @@ KERNEL narrow_maximum(unsigned char *p) {
   [[clang::atomic(PROMISES)]] { __atomic_fetch_max(p + LANE, 3, __ATOMIC_RELAXED); } // LOOP
 }
 KERNEL volatile_pointer(volatile int *p) { [[clang::atomic(SAFETY)]] { MIN(p + LANE, 1); } } // WANT: atomic_cmpswap
+KERNEL narrow_add(unsigned char *p) {
+  [[clang::atomic(PROMISES)]] { __atomic_fetch_add(p + LANE, 3, __ATOMIC_RELAXED); } // LOOP
+}
+KERNEL narrow_subtract(short *p) {
+  [[clang::atomic(PROMISES)]] { __atomic_fetch_sub(p + LANE, 3, __ATOMIC_RELAXED); } // LOOP
+}
+KERNEL narrow_exchange(short *p, short *old) {
+  [[clang::atomic(PROMISES)]] { *old = __atomic_exchange_n(p + LANE, 3, __ATOMIC_RELAXED); } // LOOP
+}
+KERNEL narrow_or(unsigned char *p) {
+  [[clang::atomic(PROMISES)]] { __atomic_fetch_or(p + LANE, 3, __ATOMIC_RELAXED); } // NATIVE: or
+}
+KERNEL narrow_in_shared_memory(short *out) {
+  __shared__ short cell;
+  [[clang::atomic(PROMISES)]] { *out = __atomic_fetch_add(&cell, 3, __ATOMIC_RELAXED); } // WANT: ds_cmpst
+}

@@ -19,6 +19,7 @@ pub fn register(suite: &mut Suite) {
     suite.add("drop-in::response-files", only(&[14, 23]), response_files);
     suite.add("drop-in::configuration-file", only(&[21]), configuration_file);
     suite.add("drop-in::links-no-llvm", only(&[19]), links_no_llvm);
+    suite.add("drop-in::what-flags-cannot-reach", only(&[19, 23]), what_flags_cannot_reach);
     suite.add("drop-in::bad-flags", only(&[14, 23]), bad_flags);
     suite.add("drop-in::failure-leaves-no-output", every, failure_leaves_no_output);
     suite.add("drop-in::interruption", only(&[19]), interruption);
@@ -160,6 +161,23 @@ fn links_no_llvm(_: &Sandbox) {
     assert!(
         libraries.contains("libc.so") && !libraries.contains("llvm") && !libraries.contains("clang"),
         "{libraries}"
+    );
+}
+
+fn what_flags_cannot_reach(sandbox: &Sandbox) {
+    sandbox.write("k.hip", KERNEL);
+    let spirv = sandbox
+        .atomicxx("%bare --offload-arch=amdgcnspirv -S -emit-llvm -fatomic=no_remote_memory:off k.hip");
+    assert!(spirv.code == Some(1) && spirv.stderr.contains("cannot be honoured for SPIR-V"), "{spirv:?}");
+
+    sandbox.write(
+        "k.hip",
+        "__attribute__((global)) void k(int *p) { asm(\"flat_atomic_or %0, %1\" : : \"v\"(p), \"v\"(1)); }\n",
+    );
+    let by_hand = sandbox.atomicxx(SAFELY);
+    assert!(
+        by_hand.code == Some(0) && by_hand.stderr.contains("warning: 'flat_atomic_or' in 'k' is less safe"),
+        "{by_hand:?}"
     );
 }
 

@@ -130,7 +130,7 @@ fn read_atomics(
         let is_aligned = rmw.value.bits().is_none_or(|bits| rmw.align >= bits / 8);
         let aim = if is_shared || !is_aligned {
             Aim::Either
-        } else if rules::is_narrow_extremum(&rmw)
+        } else if rules::is_too_narrow(&rmw)
             || rules::needs_loop(&rmw, request.stances, flushes_denormals, architecture)
         {
             Aim::Loop

@@ -37,9 +37,10 @@ pub fn needs_loop(rmw: &Rmw, stances: Stances, flushes_denormals: bool, architec
     !is_safe(rmw, at_best.with(Key::IgnoreDenormalMode, flushes_denormals), architecture)
 }
 
-/// No architecture has one on 8 or 16 bits, and LLVM 14 and 15 crash where they should make a loop.
-pub fn is_narrow_extremum(rmw: &Rmw) -> bool {
-    matches!((&*rmw.operation, &*rmw.value.ty), ("min" | "max" | "umin" | "umax", "i8" | "i16"))
+/// On 8 or 16 bits only a bitwise operation can be done on the whole word. LLVM 14 and 15 crash on
+/// the others, where they should make a loop.
+pub fn is_too_narrow(rmw: &Rmw) -> bool {
+    rmw.value.bits().is_some_and(|bits| bits < 32) && !matches!(&*rmw.operation, "and" | "or" | "xor")
 }
 
 /// Whether the architecture is known to have an instruction for this on global memory.
