@@ -68,7 +68,15 @@ impl Clang {
 
     /// What it takes to include `<hip/hip_runtime.h>`.
     pub fn hip_flags(&self) -> Vec<String> {
-        let flags = TOOLCHAIN.sdk.iter().flat_map(|sdk| &sdk.flags).chain(&self.hip_flags);
-        flags.map(|flag| flag.replace("{root}", &root().to_string_lossy())).collect()
+        [sdk_flags("hip"), with_root(&self.hip_flags)].concat()
     }
+}
+
+/// What any clang needs to find this SDK.
+pub fn sdk_flags(name: &str) -> Vec<String> {
+    with_root(&TOOLCHAIN.sdk.iter().find(|sdk| sdk.package.name == name).expect("toolchain.toml lists it").flags)
+}
+
+fn with_root(flags: &[String]) -> Vec<String> {
+    flags.iter().map(|flag| flag.replace("{root}", &root().to_string_lossy())).collect()
 }
