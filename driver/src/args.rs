@@ -1,7 +1,9 @@
 //! Takes our own options out of the command line.
 
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::num::NonZeroUsize;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use atomicc_parser::{Key, Options};
@@ -91,6 +93,7 @@ enum OwnOption {
     Default(Key, bool),
     /// Whether `-Watomic-unreached` is on, and whether it is an error.
     Unreached(Option<bool>, Option<bool>),
+    ParallelJobs(NonZeroUsize),
 }
 
 impl OwnOption {
@@ -100,6 +103,13 @@ impl OwnOption {
             let options =
                 Options::parse_flag(list).with_context(|| format!("invalid argument '{argument}'"))?;
             return Ok(Some(OwnOption::BuildWide(options)));
+        }
+        if let Some(count) = argument.strip_prefix("-parallel-jobs=") {
+            let count = count
+                .parse()
+                .ok()
+                .with_context(|| format!("invalid argument '{argument}': expected a number from 1"))?;
+            return Ok(Some(OwnOption::ParallelJobs(count)));
         }
         Ok(match argument {
             "-Watomic-unreached" => Some(OwnOption::Unreached(Some(true), None)),
@@ -130,8 +140,9 @@ pub struct CommandLine {
     others: Vec<OsString>,
     /// The arguments as given, if clang can take them so.
     verbatim: Option<Vec<OsString>>,
-    /// Clang's options, without their values.
-    options: Vec<OsString>,
+    /// Clang's options, each with the value that follows it.
+    options: Vec<(OsString, Option<OsString>)>,
+    inputs: Vec<PathBuf>,
     has_source: bool,
 }
 
@@ -142,8 +153,10 @@ impl CommandLine {
             others: Vec::new(),
             verbatim: None,
             options: Vec::new(),
+            inputs: Vec::new(),
             has_source: false,
         };
+        let mut has_language = false;
         let mut arguments = response::expand(&given).into_iter();
         while let Some(argument) = arguments.next() {
             let text = argument.to_string_lossy();
@@ -155,10 +168,11 @@ impl CommandLine {
                 continue;
             }
             if text.starts_with('-') && text != "-" {
-                line.options.push(argument.clone());
+                has_language |= text.starts_with("-x") || text.starts_with("--language");
+                line.options.push((argument.clone(), value.clone()));
             } else {
-                line.has_source |= !is_linker_input(argument.as_ref())
-                    || line.options.iter().any(|option| option.as_encoded_bytes().starts_with(b"-x"));
+                line.has_source |= !is_linker_input(argument.as_ref()) || has_language;
+                line.inputs.push(argument.clone().into());
             }
             line.others.extend([argument].into_iter().chain(value));
         }
@@ -179,11 +193,31 @@ impl CommandLine {
     }
 
     pub fn has(&self, option: &str) -> bool {
-        self.options.iter().any(|other| other == option)
+        self.options.iter().any(|(other, _)| other == option)
     }
 
-    pub fn options(&self) -> impl DoubleEndedIterator<Item = &str> {
-        self.options.iter().map(OsString::as_os_str).filter_map(OsStr::to_str)
+    pub fn options(&self) -> impl Iterator<Item = &str> {
+        self.options.iter().filter_map(|(option, _)| option.to_str())
+    }
+
+    /// The values of an option, whether they follow it or are joined to it.
+    pub fn values(&self, name: &str) -> impl Iterator<Item = &OsStr> {
+        self.options.iter().filter_map(move |(option, value)| {
+            match option.as_bytes().strip_prefix(name.as_bytes())? {
+                [] => value.as_deref(),
+                joined => Some(OsStr::from_bytes(joined)),
+            }
+        })
+    }
+
+    pub fn inputs(&self) -> &[PathBuf] {
+        &self.inputs
+    }
+
+    pub fn parallel_jobs(&self) -> Option<usize> {
+        self.own.iter().rev().find_map(|(_, option)| {
+            if let OwnOption::ParallelJobs(count) = option { Some(count.get()) } else { None }
+        })
     }
 
     /// The arguments of a direct call of the front end.
@@ -192,7 +226,7 @@ impl CommandLine {
     }
 
     pub fn has_atomic_flags(&self) -> bool {
-        self.own.iter().any(|(_, option)| !matches!(option, OwnOption::Unreached(..)))
+        self.own.iter().any(|(_, option)| matches!(option, OwnOption::BuildWide(_) | OwnOption::Default(..)))
     }
 
     /// False for links, queries and dry runs, which are clang's alone.
@@ -212,6 +246,7 @@ impl CommandLine {
             match *option {
                 OwnOption::BuildWide(options) => flags.set_build_wide(options),
                 OwnOption::Default(key, on) => flags.set_default(key, on),
+                OwnOption::ParallelJobs(_) => {}
                 OwnOption::Unreached(on, error) => {
                     (is_on, is_error) = (on.unwrap_or(is_on), error.unwrap_or(is_error))
                 }

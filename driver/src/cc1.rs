@@ -1,6 +1,7 @@
 //! One front-end job: what it does, and its arguments for each stage when it is split.
 
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::jobs::Job;
@@ -15,6 +16,8 @@ enum Role {
     SourceOutput,
     /// It makes code generation write something.
     FinalOutput,
+    /// It makes every stage tell of its work.
+    Record,
     Action(Action),
     Output,
     Language,
@@ -32,7 +35,7 @@ pub enum Action {
 }
 
 /// Flags, whether they take the next argument, and their role. One that ends in `=` is a prefix.
-const FLAGS: [(&[&str], bool, Role); 16] = [
+const FLAGS: [(&[&str], bool, Role); 19] = [
     (&["-o"], true, Role::Output),
     (&["-x"], true, Role::Language),
     (&["-E", "-Eonly"], false, Role::Action(Action::Preprocess)),
@@ -76,7 +79,10 @@ const FLAGS: [(&[&str], bool, Role); 16] = [
         false,
         Role::SourceOutput,
     ),
-    (&["-split-dwarf-output", "-stack-usage-file", "-opt-record-file"], true, Role::FinalOutput),
+    (&["-split-dwarf-output", "-stack-usage-file"], true, Role::FinalOutput),
+    (&["-opt-record-file", "-opt-record-format", "-opt-record-passes"], true, Role::Record),
+    (&["-ftime-trace", "-ftime-trace="], false, Role::Record),
+    (&["-coverage-notes-file=", "-stats-file="], false, Role::Everywhere),
     (&["-fthin-link-bitcode=", "-fembed-bitcode="], false, Role::FinalOutput),
     (
         &[
@@ -87,6 +93,10 @@ const FLAGS: [(&[&str], bool, Role); 16] = [
             "-mllvm",
             "-main-file-name",
             "-working-directory",
+            "-fcuda-include-gpubinary",
+            "-coverage-notes-file",
+            "-diagnostic-log-file",
+            "-ivfsoverlay",
         ],
         true,
         Role::Everywhere,
@@ -110,6 +120,34 @@ const FLAGS: [(&[&str], bool, Role); 16] = [
         Role::Everywhere,
     ),
 ];
+
+/// They name a file that the job writes, and whose name is in no output.
+const MOVABLE_OUTPUTS: [&str; 10] = [
+    "-o",
+    "-dependency-file",
+    "-serialize-diagnostic-file",
+    "-split-dwarf-output",
+    "-stack-usage-file",
+    "-opt-record-file",
+    "-ftime-trace=",
+    "-fthin-link-bitcode=",
+    "-coverage-notes-file",
+    "-coverage-notes-file=",
+];
+
+/// With one of these the job appends to a file, or chooses or records its name.
+const FIXED_OUTPUTS: [&str; 7] = [
+    "-ftime-trace",
+    "-header-include-file",
+    "-diagnostic-log-file",
+    "-stats-file=",
+    "-fmodule-output=",
+    "-fembed-bitcode=",
+    "-gcodeview",
+];
+
+/// They name device code that the host's job copies into its output.
+const DEVICE_CODE: [&str; 2] = ["-fcuda-include-gpubinary", "-fembed-offload-object="];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Processor {
@@ -143,6 +181,18 @@ struct Flag {
     role: Role,
 }
 
+impl Flag {
+    fn is_one_of(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.name == *name)
+    }
+
+    /// Its arguments, with this value.
+    fn spell(&self, value: Option<&OsStr>) -> Vec<OsString> {
+        let parts: Vec<_> = [&*self.name].into_iter().chain(value).map(OsStr::to_owned).collect();
+        if self.name.as_bytes().ends_with(b"=") { vec![parts.join(OsStr::new(""))] } else { parts }
+    }
+}
+
 pub struct Cc1<'a> {
     pub job: &'a Job,
     flags: Vec<Flag>,
@@ -152,15 +202,21 @@ impl<'a> Cc1<'a> {
     pub fn parse(job: &'a Job) -> Cc1<'a> {
         let mut flags: Vec<Flag> = Vec::new();
         let mut arguments = job.arguments.iter().cloned();
-        while let Some(name) = arguments.next() {
-            let text = name.to_string_lossy();
-            let matches =
-                |known: &&str| if known.ends_with('=') { text.starts_with(known) } else { text == *known };
-            let (takes_value, role) = FLAGS
-                .iter()
-                .find(|row| row.0.iter().any(matches))
-                .map_or((false, Role::Everywhere), |row| (row.1, row.2));
-            flags.push(Flag { name, value: takes_value.then(|| arguments.next()).flatten(), role });
+        while let Some(argument) = arguments.next() {
+            let rows = FLAGS.iter().flat_map(|&(names, takes_value, role)| {
+                names.iter().map(move |&name| (name, takes_value, role))
+            });
+            let known = rows.into_iter().find_map(|(name, takes_value, role)| {
+                let value = match argument.as_bytes().strip_prefix(name.as_bytes())? {
+                    [] => takes_value.then(|| arguments.next()).flatten(),
+                    joined if name.ends_with('=') || name == "-D" => {
+                        Some(OsStr::from_bytes(joined).to_owned())
+                    }
+                    _ => return None,
+                };
+                Some(Flag { name: name.into(), value, role })
+            });
+            flags.push(known.unwrap_or(Flag { name: argument, value: None, role: Role::Everywhere }));
         }
         // The driver puts the input last. A direct call may put it anywhere, so there it has to be a file.
         let may_be_input = |flag: &Flag| flag.name == "-" || !flag.name.as_encoded_bytes().starts_with(b"-");
@@ -252,6 +308,44 @@ impl<'a> Cc1<'a> {
             || self.has("-fopenmp-is-target-device")
     }
 
+    pub fn is_cuda_or_hip(&self) -> bool {
+        self.has("-fcuda-is-device")
+            || ["cuda", "hip"].iter().any(|name| self.text_of("-x").starts_with(name))
+    }
+
+    /// The one file of device code that the job embeds.
+    pub fn device_code(&self) -> Option<&Path> {
+        let mut files = DEVICE_CODE.iter().flat_map(|name| self.values(name));
+        files.next().filter(|_| files.next().is_none()).map(Path::new)
+    }
+
+    /// Whether it makes the same bytes if its files have other names.
+    pub fn has_movable_outputs(&self) -> bool {
+        // IR holds the name of the coverage notes.
+        let is_recorded = self.has_prefixed("-coverage-notes-file") && !self.has("-emit-obj");
+        !is_recorded
+            && !matches!(self.action(), Action::PrecompileHeader | Action::PrecompileModule)
+            && !self.flags.iter().any(|flag| flag.is_one_of(&FIXED_OUTPUTS))
+    }
+
+    /// The job with other files. `rename` is given each that it writes, and whether that is the main output.
+    pub fn with_files(
+        &self,
+        device_code: Option<&Path>,
+        mut rename: impl FnMut(&Path, bool) -> PathBuf,
+    ) -> Job {
+        let arguments = self.flags.iter().flat_map(|flag| match flag.value.as_deref() {
+            Some(path) if flag.is_one_of(&MOVABLE_OUTPUTS) => {
+                flag.spell(Some(rename(path.as_ref(), flag.role == Role::Output).as_ref()))
+            }
+            Some(path) if flag.is_one_of(&DEVICE_CODE) => {
+                flag.spell(Some(device_code.map_or(path, Path::as_os_str)))
+            }
+            value => flag.spell(value),
+        });
+        Job::new(self.job.program.clone(), arguments.collect())
+    }
+
     pub fn has_openmp_targets(&self) -> bool {
         self.has("-fopenmp")
             && (self.has_prefixed("-fopenmp-targets=") || self.has_prefixed("--offload-targets="))
@@ -276,6 +370,12 @@ impl<'a> Cc1<'a> {
             && ["-dwarf-version=5", "-dwarf-version=6", "-gcodeview"].iter().any(|flag| self.has(flag))
     }
 
+    /// Whether the output holds them in a form that only its IR lets us correct.
+    pub fn seals_sources(&self) -> bool {
+        self.records_sources()
+            && (self.has("-gembed-source") || self.has_prefixed("--compress-debug-sections"))
+    }
+
     /// The arguments of one stage. `-D` options go through `define`.
     pub fn arguments(&self, stage: Stage, define: impl Fn(&OsStr) -> OsString) -> Vec<OsString> {
         let reads_ir = matches!(stage, Stage::Optimise(_) | Stage::Back { .. });
@@ -285,16 +385,13 @@ impl<'a> Cc1<'a> {
             Role::SourceInput | Role::Language | Role::Input => !reads_ir,
             Role::SourceOutput => matches!(stage, Stage::Whole | Stage::Front(_)),
             Role::FinalOutput | Role::Output => matches!(stage, Stage::Whole | Stage::Back { .. }),
+            Role::Record => !matches!(stage, Stage::Diagnose | Stage::Expand),
             Role::Action(_) => matches!(stage, Stage::Whole | Stage::Diagnose | Stage::Back { .. }),
         };
         let mut arguments = Vec::new();
         for flag in self.flags.iter().filter(keeps) {
-            arguments.push(flag.name.clone());
-            arguments.extend(
-                flag.value
-                    .as_deref()
-                    .map(|value| if flag.name == "-D" { define(value) } else { value.to_owned() }),
-            );
+            let defined = flag.value.as_deref().filter(|_| flag.name == "-D").map(&define);
+            arguments.extend(flag.spell(defined.as_deref().or(flag.value.as_deref())));
         }
         let (added, output): (&[&str], _) = match stage {
             Stage::Whole => (&[], None),

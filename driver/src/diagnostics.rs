@@ -1,11 +1,11 @@
 //! Our own diagnostics, in clang's format.
 
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 
 use atomicc_parser::scan;
 use bstr::ByteSlice;
 
-use crate::args::CommandLine;
+use crate::cc1::Cc1;
 
 /// A closed stream is no reason to stop a compile.
 pub fn print(text: &[u8]) {
@@ -15,18 +15,6 @@ pub fn print(text: &[u8]) {
 pub fn print_to_stdout(text: &[u8]) -> std::io::Result<()> {
     let mut stdout = std::io::stdout();
     stdout.write_all(text).and_then(|()| stdout.flush())
-}
-
-/// Whether the driver would have turned colour on by itself, had it seen our terminal and not a pipe.
-pub fn terminal_wants_colour(command_line: &CommandLine) -> bool {
-    let is_set = |name, test: fn(&str) -> bool| std::env::var(name).is_ok_and(|value| test(&value));
-    let choice = command_line
-        .options()
-        .rfind(|option| option.contains("color-diagnostics") || option.contains("diagnostics-color"));
-    choice.is_none_or(|choice| choice.ends_with("=auto"))
-        && std::io::stderr().is_terminal()
-        && is_set("TERM", |term| term != "dumb")
-        && !is_set("NO_COLOR", |value| !value.is_empty())
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -90,8 +78,14 @@ pub struct Diagnostic {
 }
 
 pub struct Style {
-    pub has_colour: bool,
-    pub has_carets: bool,
+    has_colour: bool,
+    has_carets: bool,
+}
+
+impl Style {
+    pub fn of(job: &Cc1) -> Style {
+        Style { has_colour: job.has("-fcolor-diagnostics"), has_carets: !job.has("-fno-caret-diagnostics") }
+    }
 }
 
 impl Diagnostic {

@@ -9,6 +9,10 @@ use bstr::ByteSlice;
 use crate::cc1::Cc1;
 
 pub const LIST_FLAG: &str = "-dependency-dot";
+pub const LIST_END: &[u8] = b"\n}\n";
+
+/// Where the user keeps other projects' headers.
+const LIBRARY_FOLDER_FLAGS: [&str; 2] = ["-isystem", "-idirafter"];
 
 const SYSTEM_FOLDER_FLAGS: [&str; 4] =
     ["-isystem", "-internal-isystem", "-internal-externc-isystem", "-idirafter"];
@@ -42,14 +46,15 @@ pub fn forced(job: &Cc1) -> Vec<PathBuf> {
     names.filter_map(|name| find(job, name, Some(Path::new(".")), &SYSTEM_FOLDER_FLAGS)).collect()
 }
 
-/// The project's and HIP's headers that `text`, the file at `path`, seems to include.
+/// The headers, other than the C and C++ libraries', that `text`, the file at `path`, seems to include.
 /// This is a guess, since it knows no macro: a right one saves a compile.
 pub fn guessed(job: &Cc1, path: &Path, text: &[u8]) -> Vec<PathBuf> {
     let own_folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     let header = |at: usize| {
         let (&opener, rest) = text[at + "#include".len()..].trim_ascii_start().split_first()?;
         let name = &rest[..rest.find_byteset(b"\">\n")?];
-        let system: &[_] = if name.starts_with(b"hip/") { &SYSTEM_FOLDER_FLAGS } else { &[] };
+        let system: &[_] =
+            if name.starts_with(b"hip/") { &SYSTEM_FOLDER_FLAGS } else { &LIBRARY_FOLDER_FLAGS };
         b"\"<"
             .contains(&opener)
             .then(|| find(job, OsStr::from_bytes(name), (opener == b'"').then_some(own_folder), system))?

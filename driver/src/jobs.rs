@@ -1,7 +1,8 @@
 //! The jobs that clang's driver would run, as it lists them for `-###`.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
@@ -19,6 +20,51 @@ const DUMP_HIP_STUB: &str = "-fhip-dump-offload-linker-script";
 const HIP_STUB_START: &str = "#       HIP Object Generator";
 const HIP_STUB_EXTENSION: &str = ".mcin";
 
+/// These hold a copy of the driver's command line.
+const RECORDING_FLAGS: [&str; 2] = ["-record-command-line", "-dwarf-debug-flags"];
+
+struct Tool {
+    /// A whole part of its file's name.
+    program: &'static str,
+    /// An argument that tells this use of the program from others.
+    marker: Option<&'static str>,
+    /// What the driver calls it on failure, if not by its file's name.
+    name: Option<&'static str>,
+    output_flags: &'static [&'static str],
+    /// It reads no job's output that its arguments do not name.
+    names_all_inputs: bool,
+}
+
+impl Tool {
+    const fn for_device(program: &'static str, output_flags: &'static [&'static str]) -> Tool {
+        Tool { program, marker: None, name: None, output_flags, names_all_inputs: true }
+    }
+
+    const fn called(program: &'static str, name: &'static str) -> Tool {
+        Tool { program, marker: None, name: Some(name), output_flags: &["-o"], names_all_inputs: false }
+    }
+}
+
+/// The first that fits counts.
+const TOOLS: [Tool; 12] = [
+    Tool { marker: Some("-flavor"), names_all_inputs: true, ..Tool::called("lld", "amdgcn-link") },
+    Tool::for_device("ptxas", &["--output-file"]),
+    Tool::for_device("fatbinary", &["--create"]),
+    Tool::for_device("offload-bundler", &["-output=", "-outputs="]),
+    Tool::for_device("offload-packager", &["-o"]),
+    Tool::for_device("offload-binary", &["-o"]),
+    Tool {
+        marker: Some("--emit-fatbin-only"),
+        names_all_inputs: true,
+        ..Tool::called("linker-wrapper", "linker")
+    },
+    Tool::called("linker-wrapper", "linker"),
+    Tool::called("ld", "linker"),
+    Tool::called("as", "assembler"),
+    Tool { marker: Some("-cc1as"), ..Tool::called("clang", "clang integrated assembler") },
+    Tool { marker: Some("-cc1"), ..Tool::called("clang", "clang frontend") },
+];
+
 #[derive(Debug, PartialEq, Eq)]
 pub struct Job {
     pub program: PathBuf,
@@ -28,12 +74,41 @@ pub struct Job {
 }
 
 impl Job {
+    pub fn new(program: PathBuf, arguments: Vec<OsString>) -> Job {
+        Job { program, arguments, is_in_process: false }
+    }
+
     pub fn is_cc1(&self) -> bool {
         self.arguments.first().is_some_and(|first| first == "-cc1")
     }
 
     pub fn output(&self) -> Option<&Path> {
-        self.arguments.windows(2).rfind(|pair| pair[0] == "-o").map(|pair| pair[1].as_ref())
+        let flags = self.tool().map_or(&["-o"][..], |tool| tool.output_flags);
+        let output = self.arguments.iter().enumerate().rev().find_map(|(index, argument)| {
+            flags.iter().find_map(|flag| match argument.as_bytes().strip_prefix(flag.as_bytes())? {
+                [] => self.arguments.get(index + 1).map(OsString::as_os_str),
+                joined => flag.ends_with('=').then(|| OsStr::from_bytes(joined)),
+            })
+        });
+        output.map(Path::new)
+    }
+
+    fn tool(&self) -> Option<&'static Tool> {
+        let file = self.program.file_name().unwrap_or_default().to_string_lossy();
+        let words = format!("-{}-", file.replace('.', "-"));
+        TOOLS.iter().find(|tool| {
+            words.contains(&format!("-{}-", tool.program))
+                && tool.marker.is_none_or(|marker| self.arguments.iter().any(|argument| argument == marker))
+        })
+    }
+
+    pub fn tool_name(&self) -> Cow<'_, str> {
+        let named = self.tool().and_then(|tool| tool.name).map(Cow::from);
+        named.unwrap_or_else(|| self.program.file_name().unwrap_or_default().to_string_lossy())
+    }
+
+    pub fn names_all_inputs(&self) -> bool {
+        self.tool().is_some_and(|tool| tool.names_all_inputs)
     }
 
     /// The lines that `-v` prints before it.
@@ -67,22 +142,14 @@ impl Listing {
         scratch: &Scratch,
     ) -> Result<Option<Listing>> {
         if let Some(arguments) = command_line.as_cc1() {
-            let job = Job {
-                program: compiler.program.clone(),
-                arguments: arguments.to_vec(),
-                is_in_process: false,
-            };
+            let job = Job::new(compiler.program.clone(), arguments.to_vec());
             return Ok(Some(Listing { jobs: vec![job], ..Listing::default() }));
         }
         let list = |extra: &[&str]| -> Result<(Listing, bool)> {
-            let mut arguments = compiler.leading_arguments.clone();
-            arguments.extend(command_line.for_clang().iter().cloned());
-            // Options end at `--`.
-            let end = arguments.iter().position(|argument| argument == "--").unwrap_or(arguments.len());
-            arguments.splice(end..end, extra.iter().map(OsString::from));
+            let arguments = compiler.arguments(command_line, extra);
             let command =
                 process::command(&compiler.program, &arguments, scratch)?.env("TMPDIR", scratch.path());
-            let output = process::run(&command.stdin_null().stdout_capture().stderr_capture())
+            let output = process::capture(command.stdin_null())
                 .with_context(|| format!("cannot run '{}'", compiler.program.display()))?;
             Ok((Listing { stdout: output.stdout, ..Listing::parse(&output.stderr) }, output.status.success()))
         };
@@ -106,6 +173,7 @@ impl Listing {
             listing = list(&added)?.0;
         }
         listing.restore_unit_ids(&[&compiler.leading_arguments, command_line.expanded()].concat(), &added);
+        listing.restore_recorded_commands(&added);
         listing.restore_hip_stub()?;
         listing.restore_folders(scratch)?;
         Ok(Some(listing))
@@ -174,6 +242,18 @@ impl Listing {
             flags.for_each(|flag| *flag = (&real_flag).into());
             let (listed, real) = (unit_id::in_symbols(&listed), unit_id::in_symbols(&real));
             self.lines.iter_mut().for_each(|line| *line = line.replace(&listed, &real));
+        }
+    }
+
+    fn restore_recorded_commands(&mut self, added: &[&str]) {
+        let added = format!(" {}", added.join(" "));
+        for arguments in self.jobs.iter_mut().map(|job| &mut job.arguments) {
+            for index in 1..arguments.len() {
+                if RECORDING_FLAGS.iter().any(|flag| arguments[index - 1] == *flag) {
+                    arguments[index] =
+                        OsString::from_vec(arguments[index].as_bytes().replacen(&added, "", 1));
+                }
+            }
         }
     }
 

@@ -5,7 +5,9 @@ mod cache;
 mod cc1;
 mod compile;
 mod diagnostics;
+mod direct;
 mod includes;
+mod inputs;
 mod jobs;
 mod locate;
 mod overlay;
@@ -17,20 +19,28 @@ mod scratch;
 mod unit_id;
 
 use std::ffi::OsString;
+use std::io;
 use std::process::ExitCode;
 
 pub use locate::Language;
 
 use args::CommandLine;
+use inputs::Inputs;
 use jobs::Listing;
 use locate::Compiler;
 use scratch::Scratch;
+
+/// What clang exits with, in silence, when nobody reads its output any more.
+const CLOSED_PIPE: u8 = 74;
 
 /// Runs the command line of this process. `language` is the binary's, which a symlink's name overrides.
 pub fn main(language: Language) -> ExitCode {
     let outcome = wrap(language, std::env::args_os().collect());
     process::yield_to_signal();
     ExitCode::from(outcome.unwrap_or_else(|error| {
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return CLOSED_PIPE;
+        }
         diagnostics::print(format!("atomicc: error: {error:#}\n").as_bytes());
         1
     }))
@@ -40,14 +50,18 @@ fn wrap(language: Language, mut arguments: Vec<OsString>) -> anyhow::Result<u8> 
     let compiler = Compiler::locate(language, &mut arguments)?;
     let command_line = CommandLine::parse(arguments)?;
     if !command_line.may_compile() {
-        return Err(compiler.exec(command_line.for_clang()));
+        return compiler.pass_through(&command_line);
+    }
+    let inputs = Inputs::default();
+    if let Some(code) = direct::attempt(&compiler, &command_line, &inputs)? {
+        return Ok(code);
     }
     let scratch = Scratch::new()?;
     match Listing::ask(&compiler, &command_line, &scratch)? {
-        Some(listing) => run::run(&listing, &compiler, &command_line, &scratch),
+        Some(listing) => run::run(&listing, &compiler, &command_line, &inputs, &scratch),
         None => {
             drop(scratch);
-            Err(compiler.exec(command_line.for_clang()))
+            compiler.pass_through(&command_line)
         }
     }
 }

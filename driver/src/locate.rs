@@ -1,12 +1,16 @@
 //! Finds the compiler to wrap.
 
-use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs, io};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
+
+use crate::args::CommandLine;
+use crate::scratch::Scratch;
+use crate::{cache, process};
 
 const DEPTH_VARIABLE: &str = "ATOMICC_DEPTH";
 const DEEPEST_NESTING: u32 = 8;
@@ -102,10 +106,34 @@ impl Compiler {
         Compiler { program, leading_arguments: vec![mode.into()] }
     }
 
-    /// Replaces this process with the compiler, so it returns only on failure.
-    pub fn exec(&self, arguments: &[OsString]) -> anyhow::Error {
-        let error = Command::new(&self.program).args(&self.leading_arguments).args(arguments).exec();
-        anyhow!(error).context(format!("cannot run '{}'", self.program.display()))
+    /// False for wrappers such as hipcc, mpicxx and ccache, as far as names tell.
+    pub fn is_clang(&self) -> bool {
+        let is_named =
+            |path: &Path| path.file_name().is_some_and(|name| name.to_string_lossy().contains("clang"));
+        is_named(&self.program) && self.program.canonicalize().is_ok_and(|real| is_named(&real))
+    }
+
+    /// Its arguments for the command line, with `added` as the last options.
+    pub fn arguments(&self, command_line: &CommandLine, added: &[impl AsRef<OsStr>]) -> Vec<OsString> {
+        let mut arguments = [&self.leading_arguments, command_line.for_clang()].concat();
+        let end = arguments.iter().position(|argument| argument == "--").unwrap_or(arguments.len());
+        arguments.splice(end..end, added.iter().map(|argument| argument.as_ref().to_owned()));
+        arguments
+    }
+
+    /// Replaces this process with the compiler, unless the arguments need a response file that someone must remove.
+    pub fn pass_through(&self, command_line: &CommandLine) -> Result<u8> {
+        let arguments = [&self.leading_arguments, command_line.for_clang()].concat();
+        let error = Command::new(&self.program).args(&arguments).exec();
+        let outcome = if error.kind() == io::ErrorKind::ArgumentListTooLong {
+            let scratch = Scratch::new()?;
+            process::run(process::command(&self.program, &arguments, &scratch)?)
+        } else {
+            Err(error)
+        };
+        Ok(process::shell_code(
+            outcome.with_context(|| format!("cannot run '{}'", self.program.display()))?.status,
+        ))
     }
 }
 
@@ -139,11 +167,27 @@ fn is_ourselves(program: &Path) -> bool {
 
 fn installed_clang() -> Option<PathBuf> {
     let rocm = env::var_os("ROCM_PATH").map_or_else(|| "/opt/rocm".into(), PathBuf::from).join("llvm/bin");
-    // The search for versioned names comes last because it runs each candidate three times.
-    on_path("clang".as_ref()).or_else(|| on_path(rocm.join("clang").as_ref())).or_else(|| {
-        let found = clang_sys::support::Clang::find(Some(&rocm), &[])?;
-        Some(found.path).filter(|program| !is_ourselves(program))
-    })
+    on_path("clang".as_ref())
+        .or_else(|| on_path(rocm.join("clang").as_ref()))
+        .or_else(|| versioned_clang(&rocm))
+}
+
+/// The search runs each candidate three times, so its answer is kept until a folder that it looked in changes.
+fn versioned_clang(rocm: &Path) -> Option<PathBuf> {
+    let settings =
+        ["PATH", "CLANG_PATH", "LLVM_CONFIG_PATH"].map(|name| env::var_os(name).unwrap_or_default());
+    let folders = env::split_paths(&settings[0]).chain([rocm.to_owned()]);
+    let times: Vec<_> =
+        folders.map(|folder| folder.metadata().and_then(|found| found.modified()).ok()).collect();
+    let memo = cache::file("clang", format!("{settings:?} {rocm:?} {times:?}").as_bytes()).ok();
+    memo.as_ref().and_then(|memo| fs::read_link(memo).ok()).filter(|program| program.is_file()).or_else(
+        || {
+            let program = Some(clang_sys::support::Clang::find(Some(rocm), &[])?.path)
+                .filter(|found| !is_ourselves(found))?;
+            _ = memo.map(|memo| std::os::unix::fs::symlink(&program, memo));
+            Some(program)
+        },
+    )
 }
 
 #[cfg(test)]

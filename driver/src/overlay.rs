@@ -1,4 +1,4 @@
-//! The scaffolded copies that clang reads in place of the user's files, for all the jobs of one input.
+//! The scaffolded copies that clang reads in place of the user's files.
 
 use std::collections::{HashSet, VecDeque};
 use std::ffi::{OsStr, OsString};
@@ -14,8 +14,13 @@ use atomicc_rewrite::source::{self, Blocks, Substitution};
 use bstr::ByteSlice;
 
 use crate::cc1::{Action, Cc1};
+use crate::inputs::Inputs;
 use crate::scratch::Scratch;
 use crate::{cache, includes};
+
+pub const PREDEFINITION: &str = "-D__atomicc__=1";
+
+const STANDARD_INPUT: &str = "<stdin>";
 
 /// Clang leaves a file of this name out of depfiles.
 const PRELUDE_NAME: &str = "<built-in>";
@@ -33,7 +38,7 @@ enum Origin {
 impl Origin {
     /// By the name that clang gives it.
     fn named(name: &Path) -> Origin {
-        if name == Path::new("<stdin>") { Origin::StandardInput } else { Origin::File(name.to_owned()) }
+        if name == STANDARD_INPUT { Origin::StandardInput } else { Origin::File(name.to_owned()) }
     }
 }
 
@@ -68,54 +73,83 @@ impl Source {
     }
 }
 
-#[derive(Default)]
-pub struct Overlay {
+/// How the guesses at a job's headers turned out.
+#[derive(PartialEq, Eq)]
+pub enum Guess {
+    Right,
+    TooMany,
+    TooFew,
+}
+
+pub struct Overlay<'a> {
+    inputs: &'a Inputs,
     seen: HashSet<PathBuf>,
     sources: Vec<Source>,
-    /// The precompiled header of the current job.
     precompiled: Vec<u8>,
     has_precompiled_blocks: bool,
     /// A run read a file that we could not find, and a block there must not pass in silence.
     has_unseen_files: bool,
 }
 
-impl Overlay {
+impl<'a> Overlay<'a> {
     /// Takes in what the job's arguments name, and the headers that its input seems to include.
-    pub fn add_arguments(&mut self, job: &Cc1) -> Result<()> {
-        let input = job.input().filter(|input| *input != Path::new("-"));
-        if input.is_none() && self.seen.insert("-".into()) {
-            let mut text = Vec::new();
-            io::stdin().read_to_end(&mut text).context("cannot read standard input")?;
-            self.sources.extend(Source::new(Origin::StandardInput, text, true));
-        }
-        if !job.reads_source() {
-            return Ok(());
-        }
-        for definition in job.values("-D").map(OsStr::as_bytes) {
-            if self.held_definition(definition).is_none() {
-                self.sources.extend(Source::new(Origin::Definition, definition.to_vec(), false));
-            }
-        }
-
-        let named = input.map(Path::to_owned).into_iter().chain(includes::forced(job));
-        let mut pending: VecDeque<_> = named.map(|path| (path, false)).collect();
-        while let Some((path, is_guessed)) = pending.pop_front() {
-            let Some((text, is_pipe)) = self.read_once(job, &path) else { continue };
-            pending.extend(includes::guessed(job, &path, &text).into_iter().map(|header| (header, true)));
-            self.sources.extend(
-                Source::new(Origin::File(path), text, is_pipe).map(|source| Source { is_guessed, ..source }),
-            );
-        }
-
+    pub fn new(job: &Cc1, inputs: &'a Inputs) -> Result<Self> {
         // A precompiled header keeps the names of its macros and files as plain text.
-        let precompiled = job.values("-include-pch").last().map(|name| job.locate(name.as_ref()));
-        self.precompiled = precompiled.and_then(|path| fs::read(path).ok()).unwrap_or_default();
-        self.has_precompiled_blocks = self.precompiled.contains_str(EXPANDED_BLOCK);
-        Ok(())
+        let precompiled =
+            job.values("-include-pch").last().and_then(|name| read_regular_file(job, name.as_ref()));
+        let precompiled = precompiled.unwrap_or_default();
+        let mut overlay = Overlay {
+            inputs,
+            seen: HashSet::new(),
+            sources: Vec::new(),
+            has_precompiled_blocks: precompiled.contains_str(EXPANDED_BLOCK),
+            precompiled,
+            has_unseen_files: false,
+        };
+        let input = input_name(job);
+        let drained = overlay.drain(job).with_context(|| format!("cannot read '{}'", input.display()))?;
+        if !job.reads_source() {
+            return Ok(overlay);
+        }
+        let definitions =
+            job.values("-D").map(|text| Source::new(Origin::Definition, text.as_bytes().to_vec(), false));
+        overlay.sources.extend(definitions.flatten());
+
+        let named = [input.to_owned()].into_iter().chain(includes::forced(job)).map(|path| (path, false));
+        let guessed = includes::guessed(job, input, &drained).into_iter().chain(inputs.surprises(input));
+        let mut pending: VecDeque<_> = named.chain(guessed.map(|path| (path, true))).collect();
+        while let Some((path, is_guessed)) = pending.pop_front() {
+            let Some(text) = overlay.read_once(job, &path) else { continue };
+            pending.extend(includes::guessed(job, &path, &text).into_iter().map(|header| (header, true)));
+            let source = Source::new(Origin::File(path), text, false);
+            overlay.sources.extend(source.map(|source| Source { is_guessed, ..source }));
+        }
+        Ok(overlay)
     }
 
-    /// Takes in the files that a run read, and drops the wrong guesses. True if that run has to be done again.
-    pub fn add_includes(&mut self, job: &Cc1, listed: Vec<Vec<PathBuf>>) -> bool {
+    /// Takes in an input that can be read only once, and returns its text.
+    fn drain(&mut self, job: &Cc1) -> io::Result<Vec<u8>> {
+        let input = input_name(job);
+        let (origin, text) = if input == STANDARD_INPUT {
+            let read = || {
+                let mut text = Vec::new();
+                io::stdin().read_to_end(&mut text).map(|_| text)
+            };
+            (Origin::StandardInput, self.inputs.drain(input, read)?)
+        } else if job.reads_source()
+            && job.locate(input).metadata().is_ok_and(|found| found.file_type().is_fifo())
+        {
+            (Origin::File(input.to_owned()), self.inputs.drain(input, || fs::read(job.locate(input)))?)
+        } else {
+            return Ok(Vec::new());
+        };
+        self.seen.insert(input.to_owned());
+        self.sources.extend(Source::new(origin, text.clone(), true));
+        Ok(text)
+    }
+
+    /// Takes in the files that a run read, and drops the wrong guesses.
+    pub fn add_includes(&mut self, job: &Cc1, listed: Vec<Vec<PathBuf>>) -> Guess {
         let before = (self.has_blocks(), self.substitutions().is_empty());
         let is_listed = |path: &PathBuf| listed.iter().flatten().any(|other| other == path);
         self.sources.retain_mut(|source| match &source.origin {
@@ -124,27 +158,39 @@ impl Overlay {
             }
             _ => true,
         });
-        let had_too_much = before != (self.has_blocks(), self.substitutions().is_empty());
+        let had_too_many = before != (self.has_blocks(), self.substitutions().is_empty());
 
         let known = self.substitutions().len();
         for meanings in listed {
-            self.has_unseen_files |=
-                !meanings.iter().any(|path| self.seen.contains(path) || job.locate(path).exists());
-            for path in meanings {
-                let text = self.read_once(job, &path);
-                self.sources.extend(text.and_then(|(text, _)| Source::new(Origin::File(path), text, false)));
+            for path in &meanings {
+                let text = self.read_once(job, path);
+                if let Some(source) =
+                    text.and_then(|text| Source::new(Origin::File(path.clone()), text, false))
+                {
+                    self.inputs.add_surprise(input_name(job), path.clone());
+                    self.sources.push(source);
+                }
             }
+            self.has_unseen_files |= !meanings.iter().any(|path| self.seen.contains(path));
         }
-        had_too_much || self.substitutions().len() > known
+        match (self.substitutions().len() > known, had_too_many) {
+            (true, _) => Guess::TooFew,
+            (false, true) => Guess::TooMany,
+            (false, false) => Guess::Right,
+        }
     }
 
-    /// The text of a file that is new to us, and whether it came from a pipe.
-    fn read_once(&mut self, job: &Cc1, path: &Path) -> Option<(Vec<u8>, bool)> {
+    /// The text of a file that is new to us.
+    fn read_once(&mut self, job: &Cc1, path: &Path) -> Option<Vec<u8>> {
         let located = (!self.seen.contains(path)).then(|| job.locate(path))?;
-        let kind = located.metadata().ok()?.file_type();
+        let is_file = located.metadata().ok()?.is_file();
         self.seen.insert(path.to_owned());
-        let is_pipe = kind.is_fifo() && job.input() == Some(path);
-        (kind.is_file() || is_pipe).then(|| Some((fs::read(located).ok()?, is_pipe)))?
+        is_file.then(|| fs::read(located).ok())?
+    }
+
+    /// Whether no text that it has seen concerns us.
+    pub fn is_empty(&self) -> bool {
+        self.sources.is_empty()
     }
 
     pub fn has_blocks(&self) -> bool {
@@ -267,6 +313,10 @@ impl Overlay {
         arguments.extend(["-include".into(), name.into()]);
         Ok(arguments)
     }
+}
+
+fn input_name<'a>(job: &'a Cc1) -> &'a Path {
+    job.input().filter(|&input| input != "-").unwrap_or(Path::new(STANDARD_INPUT))
 }
 
 /// Never a pipe, which reading would drain or block on.

@@ -63,7 +63,7 @@ impl<'a> Prober<'a> {
         let command = process::command(program, &arguments.map(OsString::from), self.scratch)?;
         let command =
             command.dir(self.scratch.path()).env("LLVM_DISABLE_SYMBOLIZATION", "1").stdin_bytes(module);
-        let output = process::run(&command.stdout_capture().stderr_null())?;
+        let output = process::run(command.stdout_capture().stderr_null())?;
         if output.status.signal().is_some_and(|signal| !CRASH_SIGNALS.contains(&signal)) {
             bail!("'{}' was stopped: {}", program.display(), output.status);
         }

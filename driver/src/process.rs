@@ -1,14 +1,18 @@
 //! Runs children, and on a signal stops them and removes what they were making.
 
 use std::ffi::OsString;
-use std::os::unix::process::ExitStatusExt;
+use std::io::Read;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Output};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::thread::ThreadId;
 use std::{fs, io, thread};
 
 use duct::unix::HandleExt;
+use rustix::process::{Signal, set_parent_process_death_signal};
+use rustix::termios;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
@@ -16,12 +20,20 @@ use crate::response;
 use crate::scratch::Scratch;
 
 struct InFlight {
-    children: Vec<Arc<duct::Handle>>,
+    /// Each with the thread that waits for it.
+    children: Vec<(ThreadId, Arc<duct::Handle>)>,
+    cancelled: Vec<ThreadId>,
+    borrowed: Vec<Option<Box<dyn Send>>>,
     /// Files and folders that must not outlive an interruption.
     unfinished: Vec<PathBuf>,
 }
 
-static IN_FLIGHT: Mutex<InFlight> = Mutex::new(InFlight { children: Vec::new(), unfinished: Vec::new() });
+static IN_FLIGHT: Mutex<InFlight> = Mutex::new(InFlight {
+    children: Vec::new(),
+    cancelled: Vec::new(),
+    borrowed: Vec::new(),
+    unfinished: Vec::new(),
+});
 static IS_SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 fn in_flight() -> MutexGuard<'static, InFlight> {
@@ -30,6 +42,10 @@ fn in_flight() -> MutexGuard<'static, InFlight> {
 
 /// From now on a fatal signal is passed to the children, and ends this process only after the clean-up.
 pub fn handle_signals() -> io::Result<()> {
+    static IS_HANDLING: AtomicBool = AtomicBool::new(false);
+    if IS_HANDLING.swap(true, Ordering::SeqCst) {
+        return Ok(());
+    }
     let fatal: Vec<_> =
         [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal)).collect();
     for &signal in &fatal {
@@ -39,9 +55,10 @@ pub fn handle_signals() -> io::Result<()> {
     thread::spawn(move || {
         let Some(signal) = signals.forever().next() else { return };
         // The lock is held to the end, so that no other child starts.
-        let in_flight = in_flight();
-        in_flight.children.iter().for_each(|child| _ = child.send_signal(signal));
-        in_flight.children.iter().for_each(|child| _ = child.wait());
+        let mut in_flight = in_flight();
+        in_flight.children.iter().for_each(|(_, child)| _ = child.send_signal(signal));
+        in_flight.children.iter().for_each(|(_, child)| _ = child.wait());
+        in_flight.borrowed.fill_with(|| None);
         in_flight.unfinished.iter().for_each(|path| discard(path));
         _ = signal_hook::low_level::emulate_default_handler(signal);
     });
@@ -111,15 +128,37 @@ fn discard(path: &Path) {
     _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
 }
 
+/// Something lent to this process. It goes back when this is dropped, or on a signal.
+pub struct Borrowed(usize);
+
+impl Borrowed {
+    /// `take` runs with signals held off.
+    pub fn take<T: Send + 'static>(take: impl FnOnce() -> Option<T>) -> Option<Borrowed> {
+        let mut in_flight = in_flight();
+        in_flight.borrowed.push(Some(Box::new(take()?)));
+        Some(Borrowed(in_flight.borrowed.len() - 1))
+    }
+}
+
+impl Drop for Borrowed {
+    fn drop(&mut self) {
+        in_flight().borrowed[self.0] = None;
+    }
+}
+
+pub fn is_too_long(arguments: &[OsString]) -> bool {
+    // Linux takes 128 KiB in one argument, and at least as much in all.
+    const LONGEST_COMMAND: usize = 120 * 1024;
+    arguments.iter().map(|argument| argument.len() + 1).sum::<usize>() > LONGEST_COMMAND
+}
+
 /// A command whose failure is a status, not an error. Its arguments go in a response file if they are long.
 pub fn command(
     program: &Path,
     arguments: &[OsString],
     scratch: &Scratch,
 ) -> anyhow::Result<duct::Expression> {
-    // Linux takes 128 KiB in one argument, and at least as much in all.
-    const LONGEST_COMMAND: usize = 120 * 1024;
-    let is_long = arguments.iter().map(|argument| argument.len() + 1).sum::<usize>() > LONGEST_COMMAND;
+    let is_long = is_too_long(arguments);
     let mut in_file = OsString::from("@");
     if is_long {
         in_file.push(scratch.write("arguments", &response::join(arguments))?);
@@ -129,21 +168,66 @@ pub fn command(
         .unchecked())
 }
 
-/// Exit code 1, for a job whose errors have been printed.
-pub fn reported_failure() -> ExitStatus {
-    ExitStatus::from_raw(1 << 8)
+/// Exit code 1, for a job whose errors are told apart from it.
+pub fn reported_failure() -> Output {
+    Output { status: ExitStatus::from_raw(1 << 8), stdout: Vec::new(), stderr: Vec::new() }
 }
 
-pub fn run(command: &duct::Expression) -> io::Result<Output> {
-    let child = {
-        let mut in_flight = in_flight();
-        let child = Arc::new(command.start()?);
-        in_flight.children.push(child.clone());
-        child
-    };
+pub fn shell_code(status: ExitStatus) -> u8 {
+    status
+        .code()
+        .or(status.signal().map(|signal| 128 + signal))
+        .and_then(|code| code.try_into().ok())
+        .unwrap_or(1)
+}
+
+/// Stops the child that this thread waits for, and lets it start no other.
+pub fn cancel(thread: ThreadId) {
+    let mut in_flight = in_flight();
+    in_flight.cancelled.push(thread);
+    let children = in_flight.children.iter().filter(|(owner, _)| *owner == thread);
+    children.for_each(|(_, child)| _ = child.send_signal(SIGTERM));
+}
+
+pub fn run(command: duct::Expression) -> io::Result<Output> {
+    wait(start(command)?)
+}
+
+/// Runs a command and keeps both its streams. If our diagnostics go to a terminal, it writes its own to one of
+/// the same size, so that it colours and wraps them as it would have.
+pub fn capture(command: duct::Expression) -> io::Result<Output> {
+    let terminal = termios::tcgetattr(io::stderr()).ok().and_then(|mut settings| {
+        settings.make_raw();
+        rustix_openpty::openpty(Some(&settings), termios::tcgetwinsize(io::stderr()).ok().as_ref()).ok()
+    });
+    let Some(terminal) = terminal else { return run(command.stdout_capture().stderr_capture()) };
+    let child = start(command.stdout_capture().stderr_file(terminal.user))?;
+    let mut stderr = Vec::new();
+    // A terminal ends with an error.
+    _ = fs::File::from(terminal.controller).read_to_end(&mut stderr);
+    Ok(Output { stderr, ..wait(child)? })
+}
+
+/// Takes the command, so that the pipes which it holds are the child's alone afterwards.
+fn start(command: duct::Expression) -> io::Result<Arc<duct::Handle>> {
+    let command = command.before_spawn(|command| {
+        // SAFETY: the closure makes one system call. Even after SIGKILL, no child goes on without us.
+        unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::TERM))?)) };
+        Ok(())
+    });
+    let (mut in_flight, owner) = (in_flight(), thread::current().id());
+    if in_flight.cancelled.contains(&owner) {
+        return Err(io::ErrorKind::Interrupted.into());
+    }
+    let child = Arc::new(command.start()?);
+    in_flight.children.push((owner, child.clone()));
+    Ok(child)
+}
+
+fn wait(child: Arc<duct::Handle>) -> io::Result<Output> {
     let waited = child.wait().map(drop);
     yield_to_signal();
-    in_flight().children.retain(|other| !Arc::ptr_eq(other, &child));
+    in_flight().children.retain(|(_, other)| !Arc::ptr_eq(other, &child));
     waited?;
     Arc::into_inner(child).expect("only the list of children shared it").into_output()
 }

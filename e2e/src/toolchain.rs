@@ -74,7 +74,9 @@ impl Clang {
 
 /// What any clang needs to find this SDK.
 pub fn sdk_flags(name: &str) -> Vec<String> {
-    with_root(&TOOLCHAIN.sdk.iter().find(|sdk| sdk.package.name == name).expect("toolchain.toml lists it").flags)
+    with_root(
+        &TOOLCHAIN.sdk.iter().find(|sdk| sdk.package.name == name).expect("toolchain.toml lists it").flags,
+    )
 }
 
 fn with_root(flags: &[String]) -> Vec<String> {

@@ -8,6 +8,7 @@
 
 pub mod amdgpu;
 mod cas_loop;
+pub mod embed;
 mod ir;
 mod marker;
 mod request;

@@ -5,20 +5,20 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::process::Output;
 
-use anyhow::{Context, Result};
-use atomicc_parser::{Expansion, Outcome};
+use anyhow::Result;
+use atomicc_parser::{Expansion, Outcome as Expanded};
 use atomicc_rewrite::source::{Blocks, restore_diagnostics};
 use atomicc_rewrite::{Notice, Severity};
 use bstr::ByteSlice;
 
-use super::Compile;
+use super::{Compile, Outcome};
 use crate::args::WarningLevel;
 use crate::cc1::Stage;
-use crate::diagnostics::{self, Diagnostic, Position, Style};
+use crate::diagnostics::{Diagnostic, Position};
 
 pub enum Check {
     Passed,
-    Failed,
+    Failed(Vec<Diagnostic>),
     OverlayChanged,
 }
 
@@ -27,34 +27,32 @@ impl Compile<'_> {
         Ok(atomicc_parser::expansions(&self.run_on_all_sources(Stage::Expand, Blocks::Named)?.stdout))
     }
 
-    /// Reports the invalid blocks.
+    /// Finds the invalid blocks.
     pub(super) fn check_blocks(&mut self) -> Result<Check> {
         const MOST_ERRORS: usize = 19;
         let expansions = self.expansions()?;
         // Text that only becomes a string, such as a kernel's source for run-time compilation, is no block.
         let (strings, code): (Vec<_>, Vec<_>) =
-            expansions.into_iter().partition(|found| found.outcome == Outcome::Stringified);
+            expansions.into_iter().partition(|found| found.outcome == Expanded::Stringified);
         let only_strings = strings.iter().filter(|string| {
             code.iter().all(|block| (&block.file, block.line) != (&string.file, string.line))
         });
         let mut is_changed = false;
         for string in only_strings {
             is_changed |=
-                self.unit.overlay.leave_as_written(OsStr::from_bytes(&string.file).as_ref(), string.line);
+                self.overlay.leave_as_written(OsStr::from_bytes(&string.file).as_ref(), string.line);
         }
         if is_changed {
             return Ok(Check::OverlayChanged);
         }
         let error = |Expansion { file, line, outcome, .. }: Expansion| {
-            let Outcome::Invalid(problem) = outcome else { return None };
+            let Expanded::Invalid(problem) = outcome else { return None };
             let position =
                 Position::of_block(&file, line, problem.culprit.as_deref(), self.source_of(&file).as_deref());
             Some(Diagnostic { position: Some(position), is_error: true, message: problem.message })
         };
         let errors: Vec<_> = code.into_iter().filter_map(error).take(MOST_ERRORS).collect();
-        let check = if errors.is_empty() { Check::Passed } else { Check::Failed };
-        self.report(errors);
-        Ok(check)
+        Ok(if errors.is_empty() { Check::Passed } else { Check::Failed(errors) })
     }
 
     pub(super) fn diagnostics_of(&mut self, mut notices: Vec<Notice>) -> Result<Vec<Diagnostic>> {
@@ -83,24 +81,12 @@ impl Compile<'_> {
     }
 
     fn source_of(&self, file: &[u8]) -> Option<Vec<u8>> {
-        self.unit.overlay.original(self.job, OsStr::from_bytes(file).as_ref())
+        self.overlay.original(self.job, OsStr::from_bytes(file).as_ref())
     }
 
-    pub(super) fn report(&mut self, diagnostics: Vec<Diagnostic>) {
-        let style = Style {
-            has_colour: self.adds_colour || self.job.has("-fcolor-diagnostics"),
-            has_carets: !self.job.has("-fno-caret-diagnostics"),
-        };
-        for diagnostic in
-            diagnostics.into_iter().filter(|diagnostic| self.unit.reported.insert(diagnostic.clone()))
-        {
-            diagnostics::print(&diagnostic.render(&style));
-        }
-    }
-
-    pub(super) fn show(&self, output: &Output) -> Result<()> {
-        diagnostics::print(&restore_diagnostics(&output.stderr, &self.unit.overlay.substitutions()));
-        diagnostics::print_to_stdout(&output.stdout).context("cannot write to standard output")
+    pub(super) fn outcome(&self, mut output: Output, diagnostics: Vec<Diagnostic>) -> Outcome {
+        output.stderr = restore_diagnostics(&output.stderr, &self.overlay.substitutions());
+        Outcome { output, diagnostics }
     }
 
     /// Stages that start from IR have no source to point at. Where they warn or fail, an undivided

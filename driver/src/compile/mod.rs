@@ -1,67 +1,118 @@
 //! Runs one front-end job: whole if nothing of ours concerns it, else in stages with the IR rewritten between.
 
 mod findings;
+mod records;
 mod stages;
 
-use std::collections::HashSet;
-use std::fs;
-
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Output};
+use std::sync::{Arc, OnceLock};
+use std::{fs, mem};
 
 use anyhow::{Context, Result, bail};
-use atomicc_rewrite::source::{Blocks, restore_debug_info};
+use atomicc_rewrite::source::{Blocks, restore_checksums, restore_debug_info};
 use atomicc_rewrite::{Settings, TargetRegions, amdgpu};
+use bstr::ByteSlice;
 
 use crate::args::JobOptions;
 use crate::cc1::{Action, Cc1, Processor, Stage};
 use crate::diagnostics::Diagnostic;
+use crate::inputs::Inputs;
 use crate::overlay::Overlay;
 use crate::probes::Prober;
 use crate::process::reported_failure;
 use crate::scratch::Scratch;
 use findings::Check;
+use records::Records;
 
-/// What the jobs of one input file share.
+/// A file that is being made. Its path comes when it is whole.
+pub type LateFile = Arc<OnceLock<PathBuf>>;
+
+pub struct Outcome {
+    pub output: Output,
+    /// Ours, which follow clang's.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// What a job leaves for the one that reads its output.
 #[derive(Default)]
-pub struct Unit {
-    overlay: Overlay,
+pub struct Handover {
     target_regions: TargetRegions,
-    /// Each is given once, however many architectures there are.
-    reported: HashSet<Diagnostic>,
+    /// The flags have had their effect on the output.
+    is_resolved: bool,
+    /// The output before lowering, if the next job is to optimise it, as with `-save-temps`.
+    tagged_ir: Option<PathBuf>,
 }
 
 pub struct Compile<'a> {
-    pub job: &'a Cc1<'a>,
-    pub options: JobOptions,
-    pub unit: &'a mut Unit,
-    pub scratch: &'a Scratch,
-    pub adds_colour: bool,
+    job: &'a Cc1<'a>,
+    options: JobOptions,
+    scratch: &'a Scratch,
+    /// What the job embeds, if it is to read that from its standard input.
+    device_code: Option<&'a LateFile>,
+    overlay: Overlay<'a>,
+    records: Records,
+    handover: Handover,
 }
 
-impl Compile<'_> {
-    pub fn run(mut self) -> Result<ExitStatus> {
-        self.unit.overlay.add_arguments(self.job)?;
+impl<'a> Compile<'a> {
+    pub fn run(
+        job: &'a Cc1,
+        mut options: JobOptions,
+        before: Option<&Handover>,
+        device_code: Option<&'a LateFile>,
+        inputs: &'a Inputs,
+        scratch: &'a Scratch,
+    ) -> Result<(Outcome, Handover)> {
+        let continued = before.filter(|before| before.is_resolved && !job.reads_source());
+        if continued.is_some() {
+            options.flags = Default::default();
+        }
+        let handover = Handover {
+            target_regions: before.map(|before| before.target_regions.clone()).unwrap_or_default(),
+            is_resolved: job.action() == Action::GenerateCode,
+            tagged_ir: None,
+        };
+        let overlay = Overlay::new(job, inputs)?;
+        let mut compile =
+            Compile { job, options, scratch, device_code, overlay, records: Records::default(), handover };
+        let outcome = match continued.and_then(|before| before.tagged_ir.as_ref()) {
+            Some(path) => {
+                let nothing = Output { status: ExitStatus::default(), ..reported_failure() };
+                compile.generate(nothing, read_ir(path)?, true, Vec::new())?
+            }
+            None => compile.start()?,
+        };
+        Ok((outcome, compile.handover))
+    }
+
+    fn start(&mut self) -> Result<Outcome> {
         let ir_file = self.scratch.reserve("ll");
         // Which headers hold blocks is certain only once a run has read them. After a surprise it is done again.
         let mut first = loop {
             let stage = if self.is_split()? { Stage::Front(&ir_file) } else { Stage::Whole };
             let Some(output) = self.run_on_source(stage, self.blocks())? else { continue };
-            let needs_check = self.blocks().is_some() && self.unit.overlay.needs_expansion(self.job);
+            let needs_check = self.blocks().is_some() && self.overlay.needs_expansion(self.job);
             match if needs_check { self.check_blocks()? } else { Check::Passed } {
                 Check::Passed => break output,
-                Check::Failed => return Ok(reported_failure()),
+                Check::Failed(errors) => return Ok(self.outcome(reported_failure(), errors)),
                 Check::OverlayChanged => {}
             }
         };
         if first.status.success() && self.may_enclose_target_regions() {
             first = self.find_target_regions()?.unwrap_or(first);
         }
-        if !first.status.success() || !self.is_split()? {
-            self.show(&first)?;
-            return Ok(first.status);
+        if first.status.success() && self.is_split()? {
+            return self.resolve(first, read_ir(&ir_file)?);
         }
-        self.finish(first, read_ir(&ir_file)?)
+        let substitutions = self.overlay.substitutions();
+        if self.job.action() == Action::GenerateCode
+            && self.job.records_sources()
+            && !substitutions.is_empty()
+        {
+            self.edit_output(&mut first, |bytes| restore_checksums(bytes, &substitutions))?;
+        }
+        Ok(self.outcome(first, Vec::new()))
     }
 
     /// What becomes of the blocks in this job, or `None` if they stay as written.
@@ -75,7 +126,7 @@ impl Compile<'_> {
     }
 
     fn has_markers(&self) -> bool {
-        self.unit.overlay.has_blocks() && self.blocks() == Some(Blocks::Marked)
+        self.overlay.has_blocks() && self.blocks() == Some(Blocks::Marked)
     }
 
     fn has_flags(&self) -> bool {
@@ -95,75 +146,79 @@ impl Compile<'_> {
                 "atomic blocks cannot be honoured in the device code of a module interface; move them to a header"
             );
         }
-        let misrecords_sources = self.job.records_sources() && !self.unit.overlay.substitutions().is_empty();
+        let misrecords_sources = self.job.seals_sources() && !self.overlay.substitutions().is_empty();
         Ok(self.job.action() == Action::GenerateCode && (is_governed || misrecords_sources))
     }
 
+    fn target(&self) -> amdgpu::Target {
+        amdgpu::Target { architecture: self.job.architecture(), is_linked_as_ir: self.job.is_linked_as_ir() }
+    }
+
     /// The stages after the front end.
-    fn finish(&mut self, mut output: Output, mut ir: String) -> Result<ExitStatus> {
-        let first_line = ir.lines().next().unwrap_or_default().to_owned();
+    fn resolve(&mut self, output: Output, mut ir: String) -> Result<Outcome> {
         if self.job.records_sources() {
-            ir = restore_debug_info(ir, &self.unit.overlay.substitutions());
+            ir = restore_debug_info(ir, &self.overlay.substitutions());
         }
-        let target = amdgpu::Target {
-            architecture: self.job.architecture(),
-            is_linked_as_ir: self.job.is_linked_as_ir(),
-        };
         let mut has_tags = false;
         let mut notices = Vec::new();
         if self.has_markers() || self.has_flags() {
-            let amdgpu = (self.job.processor() == Processor::Amdgpu).then_some(&target);
-            let resolved = atomicc_rewrite::resolve(
-                &ir,
-                &Settings {
-                    flags: self.options.flags,
-                    is_whole_program: self.job.is_whole_program(),
-                    amdgpu,
-                    target_regions: &self.unit.target_regions,
-                },
-            )?;
+            let target = self.target();
+            let settings = Settings {
+                flags: self.options.flags,
+                is_whole_program: self.job.is_whole_program(),
+                amdgpu: (self.job.processor() == Processor::Amdgpu).then_some(&target),
+                target_regions: &self.handover.target_regions,
+            };
+            let resolved = atomicc_rewrite::resolve(&ir, &settings)?;
             (ir, has_tags, notices) = (resolved.ir, resolved.has_tags, resolved.notices);
         }
-
         let diagnostics = self.diagnostics_of(notices)?;
         if diagnostics.iter().any(|diagnostic| diagnostic.is_error) {
-            self.show(&output)?;
-            self.report(diagnostics);
-            return Ok(reported_failure());
+            return Ok(self.outcome(Output { stderr: output.stderr, ..reported_failure() }, diagnostics));
         }
-
-        let front_diagnostics = output.stderr.len();
-        if has_tags {
-            let optimised = self.scratch.reserve("ll");
-            self.run_on_ir(Stage::Optimise(&optimised), ir, &mut output)?;
-            ir = if output.status.success() {
-                self.lower(&read_ir(&optimised)?, &target)?
-            } else {
-                String::new()
-            };
-        }
-        if output.status.success() {
-            self.run_on_ir(Stage::Back { is_optimised: has_tags }, ir, &mut output)?;
-        }
-        if output.status.success() && self.job.has("-emit-llvm") {
-            self.restore_module_name(&mut output, &first_line)?;
-        }
-        self.relocate_late_diagnostics(&mut output, front_diagnostics)?;
-        self.show(&output)?;
-        self.report(diagnostics);
-        Ok(output.status)
+        self.generate(output, ir, has_tags, diagnostics)
     }
 
-    fn lower(&self, ir: &str, target: &amdgpu::Target) -> Result<String> {
+    /// From resolved IR to the job's output.
+    fn generate(
+        &mut self,
+        mut output: Output,
+        mut ir: String,
+        has_tags: bool,
+        diagnostics: Vec<Diagnostic>,
+    ) -> Result<Outcome> {
+        let first_line = ir.lines().next().unwrap_or_default().to_owned();
+        let front_diagnostics = output.stderr.len();
+        if has_tags && self.job.has("-disable-llvm-passes") {
+            self.handover.tagged_ir = Some(self.scratch.write("ll", ir.as_bytes())?);
+        } else if has_tags {
+            let optimised = self.scratch.reserve("ll");
+            self.run_on_ir(Stage::Optimise(&optimised), mem::take(&mut ir), &mut output)?;
+            ir = if output.status.success() { read_ir(&optimised)? } else { ir };
+        }
+        if output.status.success() {
+            ir = if has_tags { self.lower(ir)? } else { ir };
+            self.run_on_ir(Stage::Back { is_optimised: has_tags }, ir, &mut output)?;
+        }
+        if self.job.has("-emit-llvm") {
+            // Textual IR opens with the name of the file that it was read from.
+            self.edit_output(&mut output, |ir| *ir = ir.replacen("; ModuleID = '<stdin>'", &first_line, 1))?;
+        }
+        mem::take(&mut self.records).join(self.job)?;
+        self.relocate_late_diagnostics(&mut output, front_diagnostics)?;
+        Ok(self.outcome(output, diagnostics))
+    }
+
+    fn lower(&self, ir: String) -> Result<String> {
         let mut prober = Prober::new(self.job, self.scratch);
-        let lowered = amdgpu::lower(ir, target, &mut prober)?;
+        let lowered = amdgpu::lower(&ir, &self.target(), &mut prober)?;
         prober.failure.map_or(Ok(lowered), Err)
     }
 
     fn may_enclose_target_regions(&self) -> bool {
         let is_host = self.job.has_openmp_targets() && !self.job.is_offloaded();
         is_host
-            && self.unit.overlay.has_blocks()
+            && self.overlay.has_blocks()
             && self.job.action() == Action::GenerateCode
             && self.job.reads_source()
     }
@@ -175,7 +230,7 @@ impl Compile<'_> {
         if !output.status.success() {
             return Ok(Some(output));
         }
-        self.unit.target_regions = atomicc_rewrite::target_regions(&read_ir(&ir_file)?)?;
+        self.handover.target_regions = atomicc_rewrite::target_regions(&read_ir(&ir_file)?)?;
         Ok(None)
     }
 }

@@ -1,37 +1,55 @@
 //! Runs the compiler once, on the overlay or on our IR.
 
 use std::ffi::{OsStr, OsString};
-use std::fs;
-use std::path::Path;
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::Output;
+use std::{fs, thread};
 
 use anyhow::{Context, Result};
 use atomicc_rewrite::source::Blocks;
-use bstr::ByteSlice;
 
-use super::Compile;
-use crate::cc1::Stage;
+use super::{Compile, LateFile};
+use crate::cc1::{Action, Stage};
+use crate::overlay::{Guess, PREDEFINITION};
 use crate::{includes, process};
 
 impl Compile<'_> {
-    /// `None` if the run met a file that the overlay should have had.
+    /// `None` if the run has to be done again, now that the overlay knows the files that it read.
     pub(super) fn run_on_source(&mut self, stage: Stage, blocks: Option<Blocks>) -> Result<Option<Output>> {
-        let overlay = &self.unit.overlay;
+        let overlay = &self.overlay;
         let list = self.scratch.reserve("includes");
         let mut arguments = self.job.arguments(stage, |written| overlay.definition(written, blocks));
-        let ours = ["-D__atomicc__=1".into(), includes::LIST_FLAG.into(), list.clone().into()];
-        arguments.splice(1..1, ours.into_iter().chain(overlay.arguments(self.job, blocks, self.scratch)?));
+        if self.job.reads_source() {
+            let ours = [PREDEFINITION.into(), includes::LIST_FLAG.into(), list.clone().into()];
+            arguments
+                .splice(1..1, ours.into_iter().chain(overlay.arguments(self.job, blocks, self.scratch)?));
+        }
         // From version 22 on, clang expands no macros in preprocessed input, not even the scaffolding's.
         if let Some(language) = self.job.language_before_preprocessing().filter(|_| overlay.has_blocks()) {
             arguments.extend(["-x".into(), language.into()]);
         }
-        let output = self.run_stage(arguments, overlay.standard_input(blocks).map(<[u8]>::to_vec))?;
+        let input = match (overlay.standard_input(blocks), self.device_code) {
+            (Some(text), _) => Input::File(self.scratch.write("input", text)?),
+            (None, Some(file)) => Input::Late(file.clone()),
+            (None, None) => Input::Inherited,
+        };
+        let output = self.run_stage(stage, arguments, input)?;
         let mut listed = includes::listed(&fs::read(list).unwrap_or_default(), self.job);
         if matches!(stage, Stage::Expand) && self.job.has("-include-pch") {
             listed.extend(includes::precompiled_source(&output.stdout));
         }
-        let is_stale = self.job.reads_source() && self.unit.overlay.add_includes(self.job, listed);
-        Ok((!is_stale).then_some(output))
+        let stands = match self.overlay.add_includes(self.job, listed) {
+            Guess::Right => true,
+            Guess::TooFew => false,
+            // Macros that nothing uses show only in an output that keeps macros.
+            Guess::TooMany => {
+                matches!(stage, Stage::Whole)
+                    && !matches!(self.job.action(), Action::PrecompileHeader | Action::PrecompileModule)
+                    && !["-debug-info-macro", "-fmodule-output=", "-H"].iter().any(|flag| self.job.has(flag))
+            }
+        };
+        Ok(stands.then_some(output))
     }
 
     /// For a stage that does not depend on what the overlay holds.
@@ -44,36 +62,51 @@ impl Compile<'_> {
     }
 
     /// Adds the stage's outcome to `output`.
-    pub(super) fn run_on_ir(&self, stage: Stage, ir: String, output: &mut Output) -> Result<()> {
-        let latest = self.run_stage(self.job.arguments(stage, OsStr::to_owned), Some(ir.into_bytes()))?;
+    pub(super) fn run_on_ir(&mut self, stage: Stage, ir: String, output: &mut Output) -> Result<()> {
+        let input = Input::File(self.scratch.write("input", ir.as_bytes())?);
+        drop(ir);
+        let latest = self.run_stage(stage, self.job.arguments(stage, OsStr::to_owned), input)?;
         output.status = latest.status;
         output.stdout.extend(latest.stdout);
         output.stderr.extend(latest.stderr);
         Ok(())
     }
 
-    fn run_stage(&self, mut arguments: Vec<OsString>, input: Option<Vec<u8>>) -> Result<Output> {
-        arguments.extend(self.adds_colour.then(|| "-fcolor-diagnostics".into()));
+    fn run_stage(&mut self, stage: Stage, arguments: Vec<OsString>, input: Input) -> Result<Output> {
         let program = &self.job.job.program;
-        let mut command =
-            process::command(program, &arguments, self.scratch)?.stdout_capture().stderr_capture();
-        if let Some(input) = input {
-            command = command.stdin_path(self.scratch.write("input", &input)?);
-        }
-        process::run(&command).with_context(|| format!("cannot run '{}'", program.display()))
+        let mut command = process::command(program, &arguments, self.scratch)?;
+        command = match input {
+            Input::Inherited => command,
+            Input::File(path) => command.stdin_path(path),
+            Input::Late(file) => {
+                let (reader, mut writer) = io::pipe()?;
+                // If the file never comes, the job is cancelled and this thread ends with the process.
+                thread::spawn(move || writer.write_all(&fs::read(file.wait())?));
+                command.stdin_file(reader)
+            }
+        };
+        let output =
+            process::capture(command).with_context(|| format!("cannot run '{}'", program.display()))?;
+        self.records.collect(self.job, stage);
+        Ok(output)
     }
 
-    /// Textual IR opens with the name of the file that it was read from.
-    pub(super) fn restore_module_name(&self, output: &mut Output, first_line: &str) -> Result<()> {
-        let renamed = |ir: &[u8]| ir.replacen("; ModuleID = '<stdin>'", first_line, 1);
-        output.stdout = renamed(&output.stdout);
-        match self.job.job.output().map(|path| self.job.locate(path)).filter(|path| {
-            path.symlink_metadata().is_ok_and(|found| found.is_file()) && path != Path::new("-")
-        }) {
-            Some(path) => fs::read(&path)
-                .and_then(|ir| fs::write(&path, renamed(&ir)))
-                .with_context(|| format!("cannot write '{}'", path.display())),
-            None => Ok(()),
-        }
+    /// Corrects the job's output, in a file or on standard output.
+    pub(super) fn edit_output(&self, output: &mut Output, edit: impl Fn(&mut Vec<u8>)) -> Result<()> {
+        edit(&mut output.stdout);
+        let file = self.job.job.output().filter(|&path| path != "-").map(|path| self.job.locate(path));
+        let Some(path) = file.filter(|path| output.status.success() && path.is_file()) else { return Ok(()) };
+        let edited = fs::read(&path).and_then(|mut bytes| {
+            edit(&mut bytes);
+            fs::write(&path, bytes)
+        });
+        edited.with_context(|| format!("cannot write '{}'", path.display()))
     }
+}
+
+/// A run's standard input.
+enum Input {
+    Inherited,
+    File(PathBuf),
+    Late(LateFile),
 }

@@ -11,7 +11,7 @@ use crate::ir::Module;
 use crate::ir::lex::symbols;
 
 /// The options around each target region, by the name of its kernel.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct TargetRegions(HashMap<String, Options>);
 
 impl TargetRegions {

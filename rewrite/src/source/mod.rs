@@ -3,5 +3,5 @@
 mod restore;
 mod scaffold;
 
-pub use restore::{Substitution, restore_debug_info, restore_diagnostics};
+pub use restore::{Substitution, restore_checksums, restore_debug_info, restore_diagnostics};
 pub use scaffold::{Blocks, answer_feature_tests, prelude, scaffold};

@@ -27,6 +27,21 @@ pub fn restore_debug_info(mut ir: String, files: &[Substitution]) -> String {
     ir
 }
 
+/// Restores the checksums in an uncompressed object, in bitcode or in text.
+pub fn restore_checksums(output: &mut [u8], files: &[Substitution]) {
+    for file in files {
+        let forms = |text| {
+            let digest = md5::compute(text);
+            [digest.to_vec(), format!("{digest:x}").into_bytes()]
+        };
+        for (wrong, right) in forms(file.scaffolded).into_iter().zip(forms(file.original)) {
+            for at in Vec::from_iter(memmem::find_iter(output, &wrong)) {
+                output[at..][..right.len()].copy_from_slice(&right);
+            }
+        }
+    }
+}
+
 /// Restores the source lines that clang prints under its diagnostics, and drops its notes on our macros.
 pub fn restore_diagnostics(diagnostics: &[u8], files: &[Substitution]) -> Vec<u8> {
     if diagnostics.is_empty() {
