@@ -13,7 +13,7 @@ use crate::cc1::Cc1;
 use crate::response;
 
 /// Driver options whose value is the next argument, which is then neither an option nor an input.
-const TAKE_A_VALUE: [&str; 30] = [
+const TAKE_A_VALUE: [&str; 38] = [
     "-o",
     "-x",
     "-D",
@@ -43,6 +43,14 @@ const TAKE_A_VALUE: [&str; 30] = [
     "-Xpreprocessor",
     "-Xoffload-linker",
     "-Xcuda-ptxas",
+    "-Xanalyzer",
+    "-rpath",
+    "--param",
+    "--config",
+    "--serialize-diagnostics",
+    "-include-pch",
+    "-ivfsoverlay",
+    "-working-directory",
     "-Xcuda-fatbinary",
 ];
 
@@ -265,7 +273,7 @@ pub fn takes_a_value(option: &str) -> bool {
     TAKE_A_VALUE.contains(&option) || Audience::of_prefix(option).is_some()
 }
 
-fn is_linker_input(path: &Path) -> bool {
+pub fn is_linker_input(path: &Path) -> bool {
     let is_versioned_library = path.file_name().is_some_and(|name| {
         name.to_string_lossy().trim_end_matches(|c: char| c == '.' || c.is_ascii_digit()).ends_with(".so")
     });

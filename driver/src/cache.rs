@@ -1,7 +1,6 @@
 //! The user's cache folder. Anything in it may be deleted at any time.
 
 use std::fs::DirBuilder;
-use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
@@ -16,16 +15,4 @@ pub fn file(kind: &str, key: &[u8]) -> Result<PathBuf> {
         .create(&folder)
         .with_context(|| format!("cannot make '{}'", folder.display()))?;
     Ok(folder.join(format!("{kind}-{:x}", md5::compute(key))))
-}
-
-/// A file with these contents that outlives this run, and whose time never changes.
-pub fn lasting_file(kind: &str, contents: &[u8]) -> Result<PathBuf> {
-    let path = file(kind, contents)?;
-    if !std::fs::read(&path).is_ok_and(|found| found == contents) {
-        let mut new = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-        new.write_all(contents)?;
-        new.as_file().set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1))?;
-        new.persist(&path)?;
-    }
-    Ok(path)
 }

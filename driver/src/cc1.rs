@@ -1,10 +1,12 @@
 //! One front-end job: what it does, and its arguments for each stage when it is split.
 
+use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::jobs::Job;
+use crate::virtual_files::VirtualFiles;
 
 /// What a flag has to do with the stages.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,6 +20,8 @@ enum Role {
     FinalOutput,
     /// It makes every stage tell of its work.
     Record,
+    /// It tells which headers are modules.
+    ModuleMap,
     Action(Action),
     Output,
     Language,
@@ -35,7 +39,7 @@ pub enum Action {
 }
 
 /// Flags, whether they take the next argument, and their role. One that ends in `=` is a prefix.
-const FLAGS: [(&[&str], bool, Role); 19] = [
+const FLAGS: [(&[&str], bool, Role); 20] = [
     (&["-o"], true, Role::Output),
     (&["-x"], true, Role::Language),
     (&["-E", "-Eonly"], false, Role::Action(Action::Preprocess)),
@@ -82,6 +86,7 @@ const FLAGS: [(&[&str], bool, Role); 19] = [
     (&["-split-dwarf-output", "-stack-usage-file"], true, Role::FinalOutput),
     (&["-opt-record-file", "-opt-record-format", "-opt-record-passes"], true, Role::Record),
     (&["-ftime-trace", "-ftime-trace="], false, Role::Record),
+    (&["-fimplicit-module-maps", "-fmodule-map-file="], false, Role::ModuleMap),
     (&["-coverage-notes-file=", "-stats-file="], false, Role::Everywhere),
     (&["-fthin-link-bitcode=", "-fembed-bitcode="], false, Role::FinalOutput),
     (
@@ -175,6 +180,16 @@ pub enum Stage<'a> {
     Back { is_optimised: bool },
 }
 
+/// How a stage is to read the sources otherwise than the job says.
+#[derive(Default)]
+pub struct SourceChanges {
+    /// The values of `-D` options, as written and as replaced.
+    pub definitions: HashMap<OsString, OsString>,
+    /// Its language and its name.
+    pub input: Option<(String, PathBuf)>,
+    pub includes_all_as_text: bool,
+}
+
 struct Flag {
     name: OsString,
     value: Option<OsString>,
@@ -196,6 +211,7 @@ impl Flag {
 pub struct Cc1<'a> {
     pub job: &'a Job,
     flags: Vec<Flag>,
+    virtual_files: VirtualFiles,
 }
 
 impl<'a> Cc1<'a> {
@@ -229,7 +245,10 @@ impl<'a> Cc1<'a> {
         if let Some(index) = input {
             flags[index].role = Role::Input;
         }
-        Cc1 { job, flags }
+        let cc1 = Cc1 { job, flags, virtual_files: VirtualFiles::default() };
+        let virtual_files =
+            VirtualFiles::read(cc1.values("-ivfsoverlay").map(|path| cc1.locate(path.as_ref())));
+        Cc1 { virtual_files, ..cc1 }
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -266,7 +285,8 @@ impl<'a> Cc1<'a> {
 
     /// Where this process finds a file that the job names.
     pub fn locate(&self, path: &Path) -> PathBuf {
-        Path::new(self.values("-working-directory").last().unwrap_or_default()).join(path)
+        self.virtual_files
+            .resolve(Path::new(self.values("-working-directory").last().unwrap_or_default()).join(path))
     }
 
     pub fn action(&self) -> Action {
@@ -306,6 +326,10 @@ impl<'a> Cc1<'a> {
         self.has("-fcuda-is-device")
             || self.has("-fopenmp-is-device")
             || self.has("-fopenmp-is-target-device")
+    }
+
+    pub fn is_cxx(&self) -> bool {
+        ["c++", "clcpp", "cuda", "hip"].iter().any(|name| self.text_of("-x").contains(name))
     }
 
     pub fn is_cuda_or_hip(&self) -> bool {
@@ -376,8 +400,12 @@ impl<'a> Cc1<'a> {
             && (self.has("-gembed-source") || self.has_prefixed("--compress-debug-sections"))
     }
 
-    /// The arguments of one stage. `-D` options go through `define`.
-    pub fn arguments(&self, stage: Stage, define: impl Fn(&OsStr) -> OsString) -> Vec<OsString> {
+    /// Whether it builds headers into modules as it meets them.
+    pub fn builds_header_modules(&self) -> bool {
+        self.has("-fmodules") && self.flags.iter().any(|flag| flag.role == Role::ModuleMap)
+    }
+
+    pub fn arguments(&self, stage: Stage, sources: &SourceChanges) -> Vec<OsString> {
         let reads_ir = matches!(stage, Stage::Optimise(_) | Stage::Back { .. });
         let keeps = |flag: &&Flag| match flag.role {
             // We verify the IR that we edited.
@@ -385,13 +413,27 @@ impl<'a> Cc1<'a> {
             Role::SourceInput | Role::Language | Role::Input => !reads_ir,
             Role::SourceOutput => matches!(stage, Stage::Whole | Stage::Front(_)),
             Role::FinalOutput | Role::Output => matches!(stage, Stage::Whole | Stage::Back { .. }),
+            Role::ModuleMap => !sources.includes_all_as_text,
             Role::Record => !matches!(stage, Stage::Diagnose | Stage::Expand),
             Role::Action(_) => matches!(stage, Stage::Whole | Stage::Diagnose | Stage::Back { .. }),
         };
         let mut arguments = Vec::new();
         for flag in self.flags.iter().filter(keeps) {
-            let defined = flag.value.as_deref().filter(|_| flag.name == "-D").map(&define);
-            arguments.extend(flag.spell(defined.as_deref().or(flag.value.as_deref())));
+            let defined = flag
+                .value
+                .as_ref()
+                .filter(|_| flag.name == "-D")
+                .and_then(|written| sources.definitions.get(written));
+            match &sources.input {
+                Some((language, name)) if flag.role == Role::Input => arguments.extend([
+                    "-main-file-name".into(),
+                    name.into(),
+                    "-x".into(),
+                    language.into(),
+                    name.into(),
+                ]),
+                _ => arguments.extend(flag.spell(defined.or(flag.value.as_ref()).map(OsString::as_os_str))),
+            }
         }
         let (added, output): (&[&str], _) = match stage {
             Stage::Whole => (&[], None),

@@ -31,13 +31,20 @@ pub fn listed(list: &[u8], job: &Cc1) -> Vec<Vec<PathBuf>> {
 
 /// The file that `-E` reads in place of a precompiled header, which the list leaves out.
 pub fn precompiled_source(preprocessed: &[u8]) -> impl Iterator<Item = Vec<PathBuf>> {
-    let mut markers = preprocessed
-        .lines()
-        .filter_map(|line| line.strip_prefix(b"# ")?.split_once_str(" \"")?.1.rsplit_once_str("\""));
+    let mut markers = preprocessed.lines().filter_map(marked_file);
     // Clang's own text comes first, up to the return to the main file.
-    let main_file = markers.next().map(|(name, _)| name);
-    let names = markers.map(|(name, _)| name).take_while(move |name| Some(*name) != main_file);
+    let main_file = markers.next();
+    let names = markers.take_while(move |name| Some(*name) != main_file);
     names.filter(|name| !name.starts_with(b"<")).map(|name| vec![unescape(name).into()])
+}
+
+/// The source that preprocessed text was made from, and that clang names its output after.
+pub fn first_marked_file(preprocessed: &[u8]) -> Option<PathBuf> {
+    Some(unescape(marked_file(preprocessed.lines().next()?)?).into())
+}
+
+fn marked_file(line: &[u8]) -> Option<&[u8]> {
+    Some(line.strip_prefix(b"# ")?.split_once_str(" \"")?.1.rsplit_once_str("\"")?.0)
 }
 
 /// Where the files of `-include` and `-imacros` may be. The list leaves them out.

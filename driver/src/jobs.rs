@@ -1,7 +1,8 @@
 //! The jobs that clang's driver would run, as it lists them for `-###`.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
-use crate::args::CommandLine;
+use crate::args::{self, CommandLine};
 use crate::cc1::Cc1;
 use crate::locate::Compiler;
 use crate::scratch::Scratch;
@@ -175,7 +176,7 @@ impl Listing {
         listing.restore_unit_ids(&[&compiler.leading_arguments, command_line.expanded()].concat(), &added);
         listing.restore_recorded_commands(&added);
         listing.restore_hip_stub()?;
-        listing.restore_folders(scratch)?;
+        listing.restore_temporaries(scratch)?;
         Ok(Some(listing))
     }
 
@@ -222,16 +223,26 @@ impl Listing {
         self.arguments().find(|argument| argument.as_bytes().ends_with_str(HIP_STUB_EXTENSION)).map(Path::new)
     }
 
-    fn restore_unit_ids(&mut self, arguments: &[OsString], added: &[&str]) {
-        let correction = |job: &Job| {
+    /// The options of the configuration files that the banner names.
+    fn configured_arguments(&self) -> Vec<OsString> {
+        let files = self.lines.iter().filter_map(|line| line.strip_prefix(b"Configuration file: "));
+        files
+            .flat_map(|name| response::configuration(OsStr::from_bytes(name.trim_ascii_end()).as_ref()))
+            .collect()
+    }
+
+    fn restore_unit_ids(&mut self, given: &[OsString], added: &[&str]) {
+        let compiles: Vec<_> = self.jobs.iter().filter(|job| job.is_cc1()).map(Cc1::parse).collect();
+        let inputs: HashSet<_> = compiles.iter().filter_map(Cc1::input).collect();
+        let is_input = |path: &Path| inputs.contains(path) || args::is_linker_input(path);
+        let readings =
+            LazyCell::new(|| unit_id::Readings::new(&self.configured_arguments(), given, is_input));
+        let correction = |job: &Cc1| {
             let listed =
-                job.arguments.iter().find_map(|argument| argument.to_str()?.strip_prefix("-cuid="))?;
-            Some((
-                listed.to_owned(),
-                unit_id::without_additions(listed, Cc1::parse(job).input()?, arguments, added)?,
-            ))
+                job.job.arguments.iter().find_map(|argument| argument.to_str()?.strip_prefix("-cuid="))?;
+            Some((listed.to_owned(), readings.without_additions(listed, job.input()?, added)?))
         };
-        let corrections: HashMap<_, _> = self.jobs.iter().filter_map(correction).collect();
+        let corrections: HashMap<_, _> = compiles.iter().filter_map(correction).collect();
         for (listed, real) in corrections {
             let (listed_flag, real_flag) = (format!("-cuid={listed}"), format!("-cuid={real}"));
             let flags = self
@@ -269,13 +280,16 @@ impl Listing {
         std::fs::write(path, text).context("cannot write a temporary file")
     }
 
-    /// Some drivers make folders for their temporary files, and a dry run removes them again.
-    fn restore_folders(&self, scratch: &Scratch) -> Result<()> {
+    /// The driver makes its temporary files, and folders for them, and a dry run removes them again.
+    fn restore_temporaries(&self, scratch: &Scratch) -> Result<()> {
         let temporaries = self.arguments().map(Path::new).filter(|path| path.starts_with(scratch.path()));
         temporaries
             .filter_map(Path::parent)
             .try_for_each(std::fs::create_dir_all)
-            .context("cannot make a temporary folder")
+            .context("cannot make a temporary folder")?;
+        let mut outputs =
+            self.jobs.iter().filter_map(Job::output).filter(|path| path.starts_with(scratch.path()));
+        outputs.try_for_each(|path| std::fs::write(path, "")).context("cannot write a temporary file")
     }
 }
 

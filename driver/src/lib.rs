@@ -4,6 +4,7 @@ mod args;
 mod cache;
 mod cc1;
 mod compile;
+mod compiler_caches;
 mod diagnostics;
 mod direct;
 mod includes;
@@ -17,6 +18,7 @@ mod response;
 mod run;
 mod scratch;
 mod unit_id;
+mod virtual_files;
 
 use std::ffi::OsString;
 use std::io;
@@ -47,7 +49,15 @@ pub fn main(language: Language) -> ExitCode {
 }
 
 fn wrap(language: Language, mut arguments: Vec<OsString>) -> anyhow::Result<u8> {
+    let compiler_cache = compiler_caches::take_name(&mut arguments);
     let compiler = Compiler::locate(language, &mut arguments)?;
+    if arguments == [compiler_caches::IDENTITY_OPTION] {
+        diagnostics::print_to_stdout(compiler_caches::identity(&compiler)?.as_bytes())?;
+        return Ok(0);
+    }
+    if let Some(program) = compiler_cache {
+        compiler_caches::launch(program, &compiler, &arguments)?;
+    }
     let command_line = CommandLine::parse(arguments)?;
     if !command_line.may_compile() {
         return compiler.pass_through(&command_line);

@@ -1,6 +1,7 @@
 //! Finds the compiler to wrap.
 
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,6 +12,9 @@ use anyhow::{Context, Result, bail};
 use crate::args::CommandLine;
 use crate::scratch::Scratch;
 use crate::{cache, process};
+
+/// As the first argument, it names the compiler whatever that is called.
+pub const WRAP_OPTION: &str = "--atomicc-wrap=";
 
 const DEPTH_VARIABLE: &str = "ATOMICC_DEPTH";
 const DEEPEST_NESTING: u32 = 8;
@@ -62,6 +66,13 @@ impl Compiler {
         let masquerade = own_name.file_name().filter(|name| is_compiler_name(name));
         let language = if masquerade.is_some() { Language::of_name(&own_name) } else { language };
 
+        if let Some(path) =
+            arguments.first().and_then(|first| first.as_bytes().strip_prefix(WRAP_OPTION.as_bytes()))
+        {
+            let program = OsStr::from_bytes(path).into();
+            arguments.remove(0);
+            return Ok(Compiler::as_named(program));
+        }
         if arguments
             .first()
             .is_some_and(|first| !first.as_encoded_bytes().starts_with(b"-") && is_compiler_name(first))
@@ -104,6 +115,10 @@ impl Compiler {
             return Compiler::as_named(sibling);
         }
         Compiler { program, leading_arguments: vec![mode.into()] }
+    }
+
+    pub fn is_for_cxx(&self) -> bool {
+        (Language::of_name(&self.program) == Language::Cxx) == self.leading_arguments.is_empty()
     }
 
     /// False for wrappers such as hipcc, mpicxx and ccache, as far as names tell.

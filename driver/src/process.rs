@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::Read;
+use std::os::fd::AsFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Output};
@@ -193,19 +194,37 @@ pub fn run(command: duct::Expression) -> io::Result<Output> {
     wait(start(command)?)
 }
 
-/// Runs a command and keeps both its streams. If our diagnostics go to a terminal, it writes its own to one of
-/// the same size, so that it colours and wraps them as it would have.
+/// Runs a command and keeps both its streams. Where ours is a terminal, it writes to one of the same size, so
+/// that it colours and wraps its text as it would have.
 pub fn capture(command: duct::Expression) -> io::Result<Output> {
-    let terminal = termios::tcgetattr(io::stderr()).ok().and_then(|mut settings| {
+    let [out, err] = [io::stdout().as_fd(), io::stderr().as_fd()].map(|stream| {
+        let mut settings = termios::tcgetattr(stream).ok()?;
         settings.make_raw();
-        rustix_openpty::openpty(Some(&settings), termios::tcgetwinsize(io::stderr()).ok().as_ref()).ok()
+        let terminal =
+            rustix_openpty::openpty(Some(&settings), termios::tcgetwinsize(stream).ok().as_ref()).ok()?;
+        Some((terminal.controller, terminal.user))
     });
-    let Some(terminal) = terminal else { return run(command.stdout_capture().stderr_capture()) };
-    let child = start(command.stdout_capture().stderr_file(terminal.user))?;
-    let mut stderr = Vec::new();
-    // A terminal ends with an error.
-    _ = fs::File::from(terminal.controller).read_to_end(&mut stderr);
-    Ok(Output { stderr, ..wait(child)? })
+    let ((out_reader, out_writer), (err_reader, err_writer)) = (out.unzip(), err.unzip());
+    let child = start({
+        let command =
+            out_writer.map_or_else(|| command.stdout_capture(), |writer| command.stdout_file(writer));
+        err_writer.map_or_else(|| command.stderr_capture(), |writer| command.stderr_file(writer))
+    })?;
+    let [stdout, stderr] = [out_reader, err_reader].map(|reader| {
+        reader.map(|reader| {
+            thread::spawn(|| {
+                let mut text = Vec::new();
+                // A terminal ends with an error.
+                _ = fs::File::from(reader).read_to_end(&mut text);
+                text
+            })
+        })
+    });
+    let output = wait(child)?;
+    let text = |reader: Option<thread::JoinHandle<_>>, piped| {
+        reader.and_then(|reader| reader.join().ok()).unwrap_or(piped)
+    };
+    Ok(Output { stdout: text(stdout, output.stdout), stderr: text(stderr, output.stderr), ..output })
 }
 
 /// Takes the command, so that the pipes which it holds are the child's alone afterwards.

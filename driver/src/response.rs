@@ -4,6 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
+
 /// `arguments` with each readable `@file` replaced by what it holds.
 /// One that is missing or includes itself stays, for clang to report.
 pub fn expand(arguments: &[OsString]) -> Vec<OsString> {
@@ -24,6 +26,24 @@ fn expand_into(arguments: &[OsString], open: &mut Vec<PathBuf>, expanded: &mut V
             None => expanded.push(argument.clone()),
         }
     }
+}
+
+/// The arguments in a configuration file, which has comments, and names other files from its own folder.
+pub fn configuration(path: &Path) -> Vec<OsString> {
+    // `Path::parent` would drop a final `.`, which clang keeps.
+    let folder =
+        Path::new(OsStr::from_bytes(path.as_os_str().as_bytes().rsplit_once_str("/").unwrap_or_default().0));
+    let text = std::fs::read(path).unwrap_or_default().replace("\\\n", "");
+    let lines = text.lines().filter(|line| !line.trim_ascii_start().starts_with(b"#"));
+    let words = lines
+        .flat_map(split)
+        .map(|word| OsString::from_vec(word.as_bytes().replace("<CFGDIR>", folder.as_os_str().as_bytes())));
+    // Clang has read these files already, so they include no cycle.
+    words
+        .flat_map(|word| {
+            file_of(&word).map(|name| configuration(&folder.join(name))).unwrap_or_else(|| vec![word])
+        })
+        .collect()
 }
 
 pub fn file_of(argument: &OsStr) -> Option<&Path> {

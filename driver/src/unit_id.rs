@@ -31,36 +31,36 @@ const SEPARATED: [&str; 14] = [
 ];
 
 /// What clang may put first because of the name that it was called by.
-const IMPLIED_MODES: [&str; 2] = ["", "--driver-mode=g++"];
+const IMPLIED_MODES: [&[&str]; 2] = [&[], &["--driver-mode=g++"]];
 
 const ARCHITECTURE_OPTIONS: [&str; 2] = ["--offload-arch=", "--cuda-gpu-arch="];
 
-/// The identifier for `input` under `arguments`, if `listed` is the one with `added` after them.
-pub fn without_additions(
-    listed: &str,
-    input: &Path,
-    arguments: &[OsString],
-    added: &[&str],
-) -> Option<String> {
-    let options = hashed_options(arguments);
-    let layouts = [(options.concat(), Vec::new()), with_architectures_last(&options)];
-    // Newer clangs hash the path as given, and older ones the real path.
-    for path in [Some(input.to_owned()), input.canonicalize().ok()].iter().flatten() {
-        for (mode, (before, after)) in
-            IMPLIED_MODES.iter().flat_map(|mode| layouts.iter().map(move |layout| (mode, layout)))
-        {
-            let identifier = |added: &[&str]| {
-                hash(
-                    &[path.as_os_str().as_bytes(), mode.as_bytes(), before, added.concat().as_bytes(), after]
-                        .concat(),
-                )
-            };
-            if identifier(added) == listed {
-                return Some(identifier(&[]));
-            }
-        }
+/// The ways in which clang may have hashed a command line, each cut where our additions go.
+pub struct Readings(Vec<(Vec<u8>, Vec<u8>)>);
+
+impl Readings {
+    /// `configured` are the arguments from configuration files.
+    pub fn new(configured: &[OsString], given: &[OsString], is_input: impl Fn(&Path) -> bool) -> Readings {
+        let layouts = IMPLIED_MODES.iter().flat_map(|mode| {
+            let mode: Vec<_> = mode.iter().map(OsString::from).collect();
+            let options = hashed_options(&[configured, &mode, given].concat(), &is_input);
+            [(options.concat(), Vec::new()), with_architectures_last(&options)]
+        });
+        Readings(layouts.collect())
     }
-    None
+
+    /// The identifier for `input`, if `listed` is the one with `added` on the command line.
+    pub fn without_additions(&self, listed: &str, input: &Path, added: &[&str]) -> Option<String> {
+        // Newer clangs hash the path as given, and older ones the real path, if there is one.
+        let paths = [input.to_owned(), input.canonicalize().unwrap_or_default()];
+        let mut candidates = paths.iter().flat_map(|path| self.0.iter().map(move |reading| (path, reading)));
+        candidates.find_map(|(path, (before, after))| {
+            let identifier = |added: &[&str]| {
+                hash(&[path.as_os_str().as_bytes(), before, added.concat().as_bytes(), after].concat())
+            };
+            (identifier(added) == listed).then(|| identifier(&[]))
+        })
+    }
 }
 
 /// The form that an identifier takes in symbols' names.
@@ -72,8 +72,9 @@ fn hash(bytes: &[u8]) -> String {
     format!("{:x}", u128::from_le_bytes(md5::compute(bytes).0) as u64)
 }
 
-fn hashed_options(arguments: &[OsString]) -> Vec<Vec<u8>> {
-    let mut options = Vec::new();
+/// Each option as clang hashes it.
+fn hashed_options(arguments: &[OsString], is_input: impl Fn(&Path) -> bool) -> Vec<Vec<u8>> {
+    let mut options: Vec<Vec<u8>> = Vec::new();
     let mut arguments = arguments.iter().map(|argument| argument.as_bytes());
     while let Some(argument) = arguments.next() {
         let joined = SEPARATED
@@ -85,8 +86,13 @@ fn hashed_options(arguments: &[OsString]) -> Vec<Vec<u8>> {
             options.push(parts.join(&b' '));
         } else if argument.starts_with(b"-") && argument != b"-" {
             options.push(argument.to_vec());
+        } else if let Some(option) =
+            options.last_mut().filter(|_| !is_input(OsStr::from_bytes(argument).as_ref()))
+        {
+            option.extend([b" ", argument].concat());
         }
     }
+    options.retain(|option| !option.starts_with(b"--config ") && !option.starts_with(b"--config="));
     options
 }
 

@@ -1,7 +1,7 @@
 //! A folder to compile in, with either the wrapper or plain clang.
 
-use std::ffi::OsString;
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -91,13 +91,15 @@ impl Sandbox {
         self
     }
 
-    /// The files directly in it, with their contents.
-    pub fn files(&self) -> Vec<(OsString, Vec<u8>)> {
-        let entries = fs::read_dir(self.path("")).expect("it is readable").flatten();
-        let mut files: Vec<_> =
-            entries.filter_map(|entry| Some((entry.file_name(), fs::read(entry.path()).ok()?))).collect();
-        files.sort();
+    /// The regular files in it, with their contents.
+    pub fn files(&self) -> Vec<(PathBuf, Vec<u8>)> {
+        let entries = walkdir::WalkDir::new(self.path("")).sort_by_file_name().into_iter().flatten();
+        let files = entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path);
         files
+            .filter_map(|path| {
+                Some((path.strip_prefix(self.path("")).ok()?.to_owned(), fs::read(&path).ok()?))
+            })
+            .collect()
     }
 
     /// `arguments` are split at spaces, but not at `\ `. `%bare` is [`BARE_HIP`], and `%hip` the real SDK's flags.
@@ -105,10 +107,30 @@ impl Sandbox {
         let protected = arguments.replace("%bare", BARE_HIP).replace("\\ ", "\0");
         let expand =
             |word: &str| if word == "%hip" { self.clang.hip_flags() } else { vec![word.replace('\0', " ")] };
-        duct::cmd(program.as_ref().as_os_str(), protected.split_whitespace().flat_map(expand))
+        self.inside(&duct::cmd(program.as_ref().as_os_str(), protected.split_whitespace().flat_map(expand)))
+    }
+
+    pub fn shell(&self, script: &str) -> duct::Expression {
+        self.inside(&duct::cmd!("sh", "-c", script))
+    }
+
+    fn inside(&self, command: &duct::Expression) -> duct::Expression {
+        command
             .dir(self.path(""))
             .env("TMPDIR", self.temporaries())
             .env("XDG_CACHE_HOME", BINARIES.join("e2e-cache"))
+    }
+
+    /// Lets `command` run this many jobs at once, whatever else the machine is doing.
+    pub fn with_jobserver(&self, jobs: usize, command: &duct::Expression) -> duct::Expression {
+        let path = self.root.path().join("jobserver");
+        _ = fs::remove_file(&path);
+        duct::cmd!("mkfifo", &path).run().expect("a pipe is made");
+        let mut pipe = fs::File::options().read(true).write(true).open(&path).expect("it opens");
+        pipe.write_all(&vec![b'+'; jobs - 1]).expect("it takes the tokens");
+        // The tokens last as long as the command holds the pipe open.
+        let holder = command.before_spawn(move |_| pipe.metadata().map(drop));
+        holder.env("MAKEFLAGS", format!("-j{jobs} --jobserver-auth=fifo:{}", path.display()))
     }
 
     /// `name` is `atomicc` or `atomicxx`.

@@ -25,14 +25,10 @@ pub fn macro_body() -> String {
     )
 }
 
-/// What [`macro_body`] relies on. An annotation is no constant expression, so `constexpr` code skips it.
-pub const SUPPORT: &str = "\
-#ifdef __cplusplus
-#define __atomicc_at_run_time !__builtin_is_constant_evaluated()
-#else
-#define __atomicc_at_run_time 1
-#endif
-";
+/// The macro that [`macro_body`] relies on. An annotation is no constant expression, so `constexpr` code skips it.
+pub fn support(is_cxx: bool) -> (String, String) {
+    ("__atomicc_at_run_time".into(), if is_cxx { "!__builtin_is_constant_evaluated()" } else { "1" }.into())
+}
 
 /// Where a block is written, or where the macro that holds it is used.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]

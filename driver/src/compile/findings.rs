@@ -96,6 +96,8 @@ impl Compile<'_> {
         output: &mut Output,
         front_diagnostics: usize,
     ) -> Result<()> {
+        let late = output.stderr.split_off(front_diagnostics);
+        output.stderr.extend(late.lines_with_terminator().flat_map(with_location_first));
         let complaints = |text: &[u8]| ["warning: ", "error: "].map(|level| text.find_iter(level).count());
         if complaints(&output.stderr[front_diagnostics..]) == [0, 0] || !self.job.reads_source() {
             return Ok(());
@@ -108,4 +110,19 @@ impl Compile<'_> {
         }
         Ok(())
     }
+}
+
+/// From IR, clang prints `remark: file:1:2: text`, in which no editor finds the file.
+fn with_location_first(line: &[u8]) -> Vec<u8> {
+    let reordered = line.find(": ").and_then(|end| {
+        let (level, rest) = line.split_at(end + 2);
+        let (codes, rest) =
+            rest.split_at(rest.strip_prefix(b"\x1b[0m\x1b[1m").map_or(0, |text| rest.len() - text.len()));
+        let (location, text) = rest.split_at(rest.find(": ")? + 2);
+        let mut numbers = location[..location.len() - 2].rsplit_str(":").take(2);
+        let is_location = numbers.all(|number| !number.is_empty() && number.iter().all(u8::is_ascii_digit));
+        let is_level = ["remark: ", "warning: ", "error: "].iter().any(|known| level.ends_with_str(known));
+        (is_level && is_location).then(|| [codes, location, level, codes, text].concat())
+    });
+    reordered.unwrap_or_else(|| line.to_vec())
 }

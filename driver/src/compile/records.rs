@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use bstr::ByteSlice;
 use serde_json::Value;
 
 use crate::cc1::{Cc1, Stage};
@@ -41,6 +42,16 @@ impl Records {
                 "the optimisation record of a compile with atomic options can only be YAML"
             );
             write(path, self.remarks.concat())?;
+        }
+        if let Some(path) = job
+            .values("-stack-usage-file")
+            .last()
+            .map(|path| job.locate(path.as_ref()))
+            .filter(|path| path.is_file())
+        {
+            // Older clangs start each line with the name of the file that the IR was read from.
+            let source = job.input().unwrap_or(&path).as_os_str().as_encoded_bytes();
+            write(path.clone(), fs::read(&path)?.replace("<stdin>", source))?;
         }
         match (trace_path(job, job.job.output()), self.traces.into_iter().reduce(append_trace)) {
             (Some(path), Some(trace)) => write(path, trace.to_string().into_bytes()),

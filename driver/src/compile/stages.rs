@@ -1,6 +1,6 @@
 //! Runs the compiler once, on the overlay or on our IR.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::Output;
@@ -10,8 +10,8 @@ use anyhow::{Context, Result};
 use atomicc_rewrite::source::Blocks;
 
 use super::{Compile, LateFile};
-use crate::cc1::{Action, Stage};
-use crate::overlay::{Guess, PREDEFINITION};
+use crate::cc1::{Action, SourceChanges, Stage};
+use crate::overlay::Guess;
 use crate::{includes, process};
 
 impl Compile<'_> {
@@ -19,16 +19,12 @@ impl Compile<'_> {
     pub(super) fn run_on_source(&mut self, stage: Stage, blocks: Option<Blocks>) -> Result<Option<Output>> {
         let overlay = &self.overlay;
         let list = self.scratch.reserve("includes");
-        let mut arguments = self.job.arguments(stage, |written| overlay.definition(written, blocks));
-        if self.job.reads_source() {
-            let ours = [PREDEFINITION.into(), includes::LIST_FLAG.into(), list.clone().into()];
-            arguments
-                .splice(1..1, ours.into_iter().chain(overlay.arguments(self.job, blocks, self.scratch)?));
-        }
-        // From version 22 on, clang expands no macros in preprocessed input, not even the scaffolding's.
-        if let Some(language) = self.job.language_before_preprocessing().filter(|_| overlay.has_blocks()) {
-            arguments.extend(["-x".into(), language.into()]);
-        }
+        let arguments = if self.job.reads_source() {
+            let listing = vec![includes::LIST_FLAG.into(), list.clone().into()];
+            [overlay.arguments(self.job, stage, blocks, self.scratch)?, listing].concat()
+        } else {
+            self.job.arguments(stage, &SourceChanges::default())
+        };
         let input = match (overlay.standard_input(blocks), self.device_code) {
             (Some(text), _) => Input::File(self.scratch.write("input", text)?),
             (None, Some(file)) => Input::Late(file.clone()),
@@ -46,7 +42,9 @@ impl Compile<'_> {
             Guess::TooMany => {
                 matches!(stage, Stage::Whole)
                     && !matches!(self.job.action(), Action::PrecompileHeader | Action::PrecompileModule)
-                    && !["-debug-info-macro", "-fmodule-output=", "-H"].iter().any(|flag| self.job.has(flag))
+                    && !["-debug-info-macro", "-fmodule-output=", "-fmodules"]
+                        .iter()
+                        .any(|flag| self.job.has(flag))
             }
         };
         Ok(stands.then_some(output))
@@ -65,7 +63,7 @@ impl Compile<'_> {
     pub(super) fn run_on_ir(&mut self, stage: Stage, ir: String, output: &mut Output) -> Result<()> {
         let input = Input::File(self.scratch.write("input", ir.as_bytes())?);
         drop(ir);
-        let latest = self.run_stage(stage, self.job.arguments(stage, OsStr::to_owned), input)?;
+        let latest = self.run_stage(stage, self.job.arguments(stage, &SourceChanges::default()), input)?;
         output.status = latest.status;
         output.stdout.extend(latest.stdout);
         output.stderr.extend(latest.stderr);

@@ -3,6 +3,7 @@
 mod cas_loops;
 mod cases;
 mod drop_in;
+mod fidelity;
 mod matrix;
 mod nests;
 mod programs;
@@ -49,6 +50,7 @@ fn main() {
         sources::register,
         unchanged::register,
         drop_in::register,
+        fidelity::register,
         programs::register,
         cas_loops::register,
         nests::register,

@@ -4,4 +4,4 @@ mod restore;
 mod scaffold;
 
 pub use restore::{Substitution, restore_checksums, restore_debug_info, restore_diagnostics};
-pub use scaffold::{Blocks, answer_feature_tests, prelude, scaffold};
+pub use scaffold::{Blocks, answer_feature_tests, definitions, prelude, scaffold};

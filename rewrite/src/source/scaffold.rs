@@ -1,6 +1,5 @@
 //! Overwrites an attribute's own tokens with a macro's name. No byte moves, so no line or column does.
 
-use std::fmt::Write;
 use std::ops::Range;
 
 use atomicc_parser::{EXPANDED_BLOCK, Hint, MACRO_STEM, Scan, Setting};
@@ -29,22 +28,28 @@ pub enum Blocks {
     Named,
 }
 
-/// The header that defines the macros which [`scaffold`] writes.
-pub fn prelude(blocks: Blocks) -> String {
-    let mut text = format!("#pragma clang system_header\n#undef {EXPANDED_BLOCK}\n{}", marker::SUPPORT);
-    text += &match blocks {
-        Blocks::Erased => format!("#define {EXPANDED_BLOCK}(...)\n"),
-        Blocks::Marked => format!("#define {EXPANDED_BLOCK}(...) {}\n", marker::macro_body()),
-        Blocks::Named => String::new(),
+/// The macros that [`scaffold`] relies on, each with its parameters and its body.
+pub fn definitions(blocks: Blocks, is_cxx: bool) -> Vec<(String, String)> {
+    let block = format!("{EXPANDED_BLOCK}(...)");
+    let mut macros = match blocks {
+        Blocks::Erased => vec![(block, String::new())],
+        Blocks::Marked => vec![(block, marker::macro_body()), marker::support(is_cxx)],
+        Blocks::Named => Vec::new(),
     };
     for (setting, _, leave, enter) in SETTINGS {
         for (hint, _, hint_text) in HINTS {
-            let name = macro_name(setting, hint);
-            writeln!(text, "#define {name}(...) {leave} {hint_text} {EXPANDED_BLOCK}(__VA_ARGS__) {enter}")
-                .unwrap();
+            let body = format!("{leave} {hint_text} {EXPANDED_BLOCK}(__VA_ARGS__) {enter}");
+            macros.push((macro_name(setting, hint) + "(...)", body));
         }
     }
-    text
+    macros
+}
+
+/// The header that holds the [`definitions`].
+pub fn prelude(blocks: Blocks, is_cxx: bool) -> String {
+    let lines =
+        definitions(blocks, is_cxx).into_iter().map(|(name, body)| format!("#define {name} {body}\n"));
+    format!("#pragma clang system_header\n#undef {EXPANDED_BLOCK}\n{}", String::from_iter(lines))
 }
 
 fn macro_name(setting: Setting, hint: Option<Hint>) -> String {

@@ -1,7 +1,9 @@
 //! The scaffolded copies that clang reads in place of the user's files.
 
+mod remaps;
+
 use std::collections::{HashSet, VecDeque};
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io::Read;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::FileTypeExt;
@@ -13,19 +15,15 @@ use atomicc_parser::{EXPANDED_BLOCK, Scan, defines_any, scan, uses_are_valid};
 use atomicc_rewrite::source::{self, Blocks, Substitution};
 use bstr::ByteSlice;
 
-use crate::cc1::{Action, Cc1};
+use crate::cc1::{Cc1, Processor, SourceChanges, Stage};
 use crate::inputs::Inputs;
 use crate::scratch::Scratch;
-use crate::{cache, includes};
+use crate::{includes, process};
+use remaps::{Remaps, has_separator};
 
 pub const PREDEFINITION: &str = "-D__atomicc__=1";
 
 const STANDARD_INPUT: &str = "<stdin>";
-
-/// Clang leaves a file of this name out of depfiles.
-const PRELUDE_NAME: &str = "<built-in>";
-
-const ALLOW_LINE_MARKERS: &str = "#if __has_warning(\"-Wgnu-line-marker\")\n#pragma clang diagnostic ignored \"-Wgnu-line-marker\"\n#endif\n";
 
 #[derive(Debug, PartialEq, Eq)]
 enum Origin {
@@ -199,7 +197,9 @@ impl<'a> Overlay<'a> {
 
     /// Whether only the preprocessed text can tell that every block is valid.
     pub fn needs_expansion(&self, job: &Cc1) -> bool {
+        // The list of a run leaves out the headers within modules.
         if self.has_unseen_files
+            || (job.builds_header_modules() && job.processor() != Processor::Cpu)
             || self.has_precompiled_blocks
             || self.sources.iter().any(|source| source.scan.needs_expansion)
         {
@@ -258,61 +258,70 @@ impl<'a> Overlay<'a> {
             .map(|source| source.text(blocks))
     }
 
-    fn held_definition(&self, written: &[u8]) -> Option<&Source> {
-        self.sources.iter().find(|source| source.origin == Origin::Definition && source.original == written)
-    }
-
-    pub fn definition(&self, written: &OsStr, blocks: Option<Blocks>) -> OsString {
-        let source = self.held_definition(written.as_bytes());
-        source.map_or_else(|| written.to_owned(), |source| OsString::from_vec(source.text(blocks).to_vec()))
-    }
-
-    /// The arguments that put the overlay in place. They go before the job's own `-include`s.
-    pub fn arguments(&self, job: &Cc1, blocks: Option<Blocks>, scratch: &Scratch) -> Result<Vec<OsString>> {
-        let mut arguments = Vec::new();
-        let mut remap = |name: &Path, text: &[u8]| -> Result<()> {
-            let copy = scratch.write("source", text)?;
-            arguments
-                .extend(["-remap-file".into(), [name.as_os_str(), copy.as_os_str()].join(OsStr::new(";"))]);
-            Ok(())
-        };
+    /// The job's arguments for a stage, with the overlay in place.
+    pub fn arguments(
+        &self,
+        job: &Cc1,
+        stage: Stage,
+        blocks: Option<Blocks>,
+        scratch: &Scratch,
+    ) -> Result<Vec<OsString>> {
+        let mut changes = SourceChanges::default();
+        let mut remaps = Remaps { arguments: Vec::new(), scratch };
         for source in
             self.sources.iter().filter(|source| source.is_drained || source.original != source.text(blocks))
         {
-            let Origin::File(path) = &source.origin else { continue };
-            // Clang refuses to remap a file that it has in precompiled form, where it is scaffolded already.
-            let loads_precompiled = blocks.is_some_and(|blocks| blocks != Blocks::Named);
-            if loads_precompiled
-                && self
-                    .precompiled
-                    .contains_str(std::path::absolute(job.locate(path))?.as_os_str().as_bytes())
-            {
-                continue;
+            let text = source.text(blocks);
+            let is_input = source.origin == Origin::named(input_name(job));
+            // A module is built without the prelude, and shared with compiles that have other scaffolding.
+            changes.includes_all_as_text |= !is_input && job.builds_header_modules();
+            let language = job
+                .language_before_preprocessing()
+                .filter(|_| is_input && self.has_blocks() && !expands_preprocessed(job));
+            match (&source.origin, language) {
+                (Origin::Definition, _) => {
+                    changes.definitions.insert(
+                        OsString::from_vec(source.original.clone()),
+                        OsString::from_vec(text.to_vec()),
+                    );
+                }
+                (_, Some(language)) => {
+                    let name = includes::first_marked_file(text).filter(|name| !has_separator(name));
+                    let name = name.unwrap_or_else(|| input_name(job).to_owned());
+                    remaps.add_virtual(&name, text)?;
+                    changes.input = Some((language, name));
+                }
+                (Origin::File(path), None) if source.is_drained => remaps.add_virtual(path, text)?,
+                (Origin::File(path), None) if !self.is_precompiled(job, path, blocks)? => {
+                    remaps.add_real(job, path, text)?
+                }
+                _ => {}
             }
-            let mut name = path.clone();
-            // The flag splits at `;`, but takes any name of the same file.
-            if path.as_os_str().as_bytes().contains(&b';') {
-                name = scratch.reserve("link");
-                std::os::unix::fs::symlink(std::path::absolute(job.locate(path))?, &name)?;
-            }
-            remap(&name, source.text(blocks))?;
         }
-        let Some(blocks) = blocks.filter(|_| self.has_blocks()) else { return Ok(arguments) };
-        let mut prelude = source::prelude(blocks);
-        if job.language_before_preprocessing().is_some() {
-            prelude += ALLOW_LINE_MARKERS;
+        changes.includes_all_as_text |= matches!(stage, Stage::Expand) && job.builds_header_modules();
+        if let Some(blocks) = blocks.filter(|_| self.has_blocks()) {
+            remaps.add_prelude(job, blocks)?;
         }
-        let name = if job.action() == Action::PrecompileHeader {
-            // Every compile that uses the header reads this file again.
-            cache::lasting_file("prelude", prelude.as_bytes())
-                .context("cannot precompile a header that has atomic blocks")?
-        } else {
-            remap(&Path::new(".").join(PRELUDE_NAME), prelude.as_bytes())?;
-            PRELUDE_NAME.into()
-        };
-        arguments.extend(["-include".into(), name.into()]);
+        let mut arguments = job.arguments(stage, &changes);
+        // The prelude goes before the job's own `-include`s, and our macro after its `-D`s, whose lines are numbered.
+        arguments.splice(1..1, remaps.arguments);
+        arguments.push(PREDEFINITION.into());
         Ok(arguments)
     }
+
+    /// Clang refuses to remap a file that it has in precompiled form, where it is scaffolded already.
+    fn is_precompiled(&self, job: &Cc1, path: &Path, blocks: Option<Blocks>) -> Result<bool> {
+        let is_loaded = blocks.is_some_and(|blocks| blocks != Blocks::Named);
+        Ok(is_loaded
+            && self.precompiled.contains_str(std::path::absolute(job.locate(path))?.as_os_str().as_bytes()))
+    }
+}
+
+/// From version 22 on, clang expands no macros in preprocessed input, not even the scaffolding's.
+fn expands_preprocessed(job: &Cc1) -> bool {
+    let probe = duct::cmd!(&job.job.program, "-cc1", "-fsyntax-only", "-x", "cpp-output", "-").unchecked();
+    process::capture(probe.stdin_bytes("#define nothing\nnothing\n"))
+        .is_ok_and(|output| output.status.success())
 }
 
 fn input_name<'a>(job: &'a Cc1) -> &'a Path {
