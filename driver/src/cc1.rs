@@ -141,12 +141,11 @@ const MOVABLE_OUTPUTS: [&str; 10] = [
 ];
 
 /// With one of these the job appends to a file, or chooses or records its name.
-const FIXED_OUTPUTS: [&str; 7] = [
+const FIXED_OUTPUTS: [&str; 6] = [
     "-ftime-trace",
     "-header-include-file",
     "-diagnostic-log-file",
     "-stats-file=",
-    "-fmodule-output=",
     "-fembed-bitcode=",
     "-gcodeview",
 ];
@@ -328,6 +327,12 @@ impl<'a> Cc1<'a> {
             || self.has("-fopenmp-is-target-device")
     }
 
+    /// Whether it saves the state of the front end, for other compiles to load.
+    pub fn precompiles(&self) -> bool {
+        matches!(self.action(), Action::PrecompileHeader | Action::PrecompileModule)
+            || self.has("-fmodule-output=")
+    }
+
     pub fn is_cxx(&self) -> bool {
         ["c++", "clcpp", "cuda", "hip"].iter().any(|name| self.text_of("-x").contains(name))
     }
@@ -347,9 +352,7 @@ impl<'a> Cc1<'a> {
     pub fn has_movable_outputs(&self) -> bool {
         // IR holds the name of the coverage notes.
         let is_recorded = self.has_prefixed("-coverage-notes-file") && !self.has("-emit-obj");
-        !is_recorded
-            && !matches!(self.action(), Action::PrecompileHeader | Action::PrecompileModule)
-            && !self.flags.iter().any(|flag| flag.is_one_of(&FIXED_OUTPUTS))
+        !is_recorded && !self.precompiles() && !self.flags.iter().any(|flag| flag.is_one_of(&FIXED_OUTPUTS))
     }
 
     /// The job with other files. `rename` is given each that it writes, and whether that is the main output.

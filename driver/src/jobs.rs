@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
+use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
@@ -92,6 +93,18 @@ impl Job {
             })
         });
         output.map(Path::new)
+    }
+
+    /// What may be a path in `a`, `--input=a`, `-inputs=a,b` or `--image=file=a,arch=x`.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        let pieces = self
+            .arguments
+            .iter()
+            .map(|whole| whole.as_bytes())
+            .flat_map(|whole| whole.split_str(",").chain([whole]));
+        let values =
+            pieces.flat_map(|piece| piece.find_iter("=").map(move |at| &piece[at + 1..]).chain([piece]));
+        values.map(|value| Path::new(OsStr::from_bytes(value)))
     }
 
     fn tool(&self) -> Option<&'static Tool> {
@@ -277,19 +290,25 @@ impl Listing {
         let is_assembly =
             |line: &Vec<u8>| line.starts_with(b"#") || line.starts_with(b" ") || line.starts_with(b"_");
         let text: Vec<u8> = self.lines.extract_if(start.., |line| is_assembly(line)).flatten().collect();
-        std::fs::write(path, text).context("cannot write a temporary file")
+        fs::write(path, text).context("cannot write a temporary file")
     }
 
     /// The driver makes its temporary files, and folders for them, and a dry run removes them again.
     fn restore_temporaries(&self, scratch: &Scratch) -> Result<()> {
-        let temporaries = self.arguments().map(Path::new).filter(|path| path.starts_with(scratch.path()));
-        temporaries
-            .filter_map(Path::parent)
-            .try_for_each(std::fs::create_dir_all)
-            .context("cannot make a temporary folder")?;
-        let mut outputs =
-            self.jobs.iter().filter_map(Job::output).filter(|path| path.starts_with(scratch.path()));
-        outputs.try_for_each(|path| std::fs::write(path, "")).context("cannot write a temporary file")
+        let is_temporary = |path: &&Path| {
+            path.strip_prefix(scratch.path())
+                .is_ok_and(|rest| rest != "" && !rest.as_os_str().as_bytes().contains(&b','))
+        };
+        let create = |path: &Path| {
+            fs::create_dir_all(path.parent().unwrap_or(path))?;
+            fs::File::options().create(true).append(true).open(path).map(drop)
+        };
+        self.jobs
+            .iter()
+            .flat_map(Job::paths)
+            .filter(is_temporary)
+            .try_for_each(create)
+            .context("cannot write a temporary file")
     }
 }
 

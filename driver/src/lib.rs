@@ -16,6 +16,7 @@ mod probes;
 mod process;
 mod response;
 mod run;
+mod scanner;
 mod scratch;
 mod unit_id;
 mod virtual_files;
@@ -49,6 +50,9 @@ pub fn main(language: Language) -> ExitCode {
 }
 
 fn wrap(language: Language, mut arguments: Vec<OsString>) -> anyhow::Result<u8> {
+    if scanner::is_called_for(&arguments) {
+        return scanner::exec(arguments);
+    }
     let compiler_cache = compiler_caches::take_name(&mut arguments);
     let compiler = Compiler::locate(language, &mut arguments)?;
     if arguments == [compiler_caches::IDENTITY_OPTION] {

@@ -45,7 +45,7 @@ pub enum Language {
 }
 
 impl Language {
-    fn of_name(program: &Path) -> Language {
+    pub fn of_name(program: &Path) -> Language {
         let name = program.file_name().unwrap_or_default().to_string_lossy();
         if name.contains("++") || name.ends_with("xx") { Language::Cxx } else { Language::C }
     }
@@ -171,11 +171,11 @@ fn is_compiler_name(path: &OsStr) -> bool {
     name.rsplit('-').find(|part| !is_version(part)).is_some_and(|part| COMPILER_NAMES.contains(&part))
 }
 
-fn on_path(name: &OsStr) -> Option<PathBuf> {
+pub fn on_path(name: &OsStr) -> Option<PathBuf> {
     which::which_all(name).ok()?.find(|program| !is_ourselves(program))
 }
 
-fn is_ourselves(program: &Path) -> bool {
+pub fn is_ourselves(program: &Path) -> bool {
     let Ok(real) = program.canonicalize() else { return false };
     OWN_NAMES.iter().any(|name| real.ends_with(name)) || env::current_exe().is_ok_and(|own| own == real)
 }

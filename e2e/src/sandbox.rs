@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use tempfile::TempDir;
 
-use crate::toolchain::Clang;
+use crate::toolchain::{self, Clang};
 
 /// HIP device code that needs no SDK.
 pub const BARE_HIP: &str = "-x hip --cuda-device-only -nogpuinc -nogpulib -std=c++17";
@@ -45,6 +45,13 @@ impl Outcome {
         let output = command.stdout_capture().stderr_capture().unchecked().run().expect("the command starts");
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         Outcome { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+
+    /// The standard output of a run that succeeded.
+    #[track_caller]
+    pub fn success(self) -> String {
+        assert!(self.code == Some(0), "exit status {:?}\n{}{}", self.code, self.stdout, self.stderr);
+        self.stdout
     }
 
     /// The standard output of a run that succeeded without a diagnostic.
@@ -102,16 +109,30 @@ impl Sandbox {
             .collect()
     }
 
-    /// `arguments` are split at spaces, but not at `\ `. `%bare` is [`BARE_HIP`], and `%hip` the real SDK's flags.
+    /// `arguments` are split at spaces, but not at `\ `. `%bare` is [`BARE_HIP`],
+    /// and `%hip` and `%cuda` are the real SDKs' flags.
     pub fn command(&self, program: impl AsRef<Path>, arguments: &str) -> duct::Expression {
         let protected = arguments.replace("%bare", BARE_HIP).replace("\\ ", "\0");
-        let expand =
-            |word: &str| if word == "%hip" { self.clang.hip_flags() } else { vec![word.replace('\0', " ")] };
+        let expand = |word: &str| match word {
+            "%hip" => self.clang.hip_flags(),
+            "%cuda" => toolchain::sdk_flags("cuda"),
+            _ => vec![word.replace('\0', " ")],
+        };
         self.inside(&duct::cmd(program.as_ref().as_os_str(), protected.split_whitespace().flat_map(expand)))
     }
 
+    /// The script finds the wrapper and the build systems on its `PATH`, and the SDKs' flags in `$HIP_SDK` and `$CUDA_SDK`.
     pub fn shell(&self, script: &str) -> duct::Expression {
-        self.inside(&duct::cmd!("sh", "-c", script))
+        let inherited = std::env::var("PATH").unwrap_or_default();
+        let path =
+            format!("{}:{}:{inherited}", BINARIES.display(), toolchain::root().join("tools").display());
+        (self.inside(&duct::cmd!("sh", "-c", script)))
+            .env("PATH", path)
+            .env("TOOLCHAINS", toolchain::root())
+            .env("CLANG", self.clang.tool("clang++"))
+            .env("VERSION", self.clang.version.to_string())
+            .env("HIP_SDK", self.clang.hip_flags().join(" "))
+            .env("CUDA_SDK", toolchain::sdk_flags("cuda").join(" "))
     }
 
     fn inside(&self, command: &duct::Expression) -> duct::Expression {

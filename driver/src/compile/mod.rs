@@ -139,9 +139,7 @@ impl<'a> Compile<'a> {
         if is_governed && self.job.processor() == Processor::AmdSpirv {
             bail!("atomic options cannot be honoured for SPIR-V; name the GPU with --offload-arch");
         }
-        if self.has_markers()
-            && (self.job.action() == Action::PrecompileModule || self.job.has_prefixed("-fmodule-output="))
-        {
+        if self.has_markers() && self.job.precompiles() && self.job.action() != Action::PrecompileHeader {
             bail!(
                 "atomic blocks cannot be honoured in the device code of a module interface; move them to a header"
             );

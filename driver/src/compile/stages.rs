@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use atomicc_rewrite::source::Blocks;
 
 use super::{Compile, LateFile};
-use crate::cc1::{Action, SourceChanges, Stage};
+use crate::cc1::{SourceChanges, Stage};
 use crate::overlay::Guess;
 use crate::{includes, process};
 
@@ -41,10 +41,8 @@ impl Compile<'_> {
             // Macros that nothing uses show only in an output that keeps macros.
             Guess::TooMany => {
                 matches!(stage, Stage::Whole)
-                    && !matches!(self.job.action(), Action::PrecompileHeader | Action::PrecompileModule)
-                    && !["-debug-info-macro", "-fmodule-output=", "-fmodules"]
-                        .iter()
-                        .any(|flag| self.job.has(flag))
+                    && !self.job.precompiles()
+                    && !["-debug-info-macro", "-fmodules"].iter().any(|flag| self.job.has(flag))
             }
         };
         Ok(stands.then_some(output))

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use atomicc_rewrite::source::{self, Blocks};
 
-use crate::cc1::{Action, Cc1};
+use crate::cc1::Cc1;
 use crate::scratch::Scratch;
 
 /// Clang leaves a file of this name out of depfiles.
@@ -48,8 +48,8 @@ impl Remaps<'_> {
     }
 
     pub fn add_prelude(&mut self, job: &Cc1, blocks: Blocks) -> Result<()> {
-        // A precompiled header would depend on the file, but keeps the text of its command line.
-        if job.action() == Action::PrecompileHeader {
+        // A precompiled header or module would depend on the file, but keeps the text of its command line.
+        if job.precompiles() {
             let definitions = source::definitions(blocks, job.is_cxx());
             self.arguments.extend(definitions.iter().map(|(name, body)| format!("-D{name}={body}").into()));
             return Ok(());

@@ -1,11 +1,7 @@
 //! Which of a listing's jobs wait for which.
 
 use std::collections::HashMap;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-
-use bstr::ByteSlice;
 
 use crate::cc1::Cc1;
 use crate::jobs::Job;
@@ -31,8 +27,9 @@ pub fn steps<'a>(jobs: &'a [Job], temporaries: &Path) -> Vec<Step<'a>> {
     for (index, job) in jobs.iter().enumerate() {
         let cc1 = job.is_cc1().then(|| Cc1::parse(job));
         let output = job.output();
-        let inputs = job.arguments.iter().flat_map(|argument| paths_in(argument));
-        let mut needs: Vec<_> = inputs
+
+        let mut needs: Vec<_> = job
+            .paths()
             .filter(|&path| Some(path) != output)
             .filter_map(|path| makers.get(path).copied())
             .collect();
@@ -52,14 +49,6 @@ pub fn steps<'a>(jobs: &'a [Job], temporaries: &Path) -> Vec<Step<'a>> {
         steps.push(Step { job, cc1, output, needs, embeds, may_run_ahead, is_offloading });
     }
     steps
-}
-
-/// What may be a path in `a`, `--input=a`, `-inputs=a,b` or `--image=file=a,arch=x`.
-fn paths_in(argument: &OsStr) -> impl Iterator<Item = &Path> {
-    let whole = argument.as_bytes();
-    let pieces = whole.split_str(",").chain([whole]);
-    let values = pieces.flat_map(|piece| piece.find_iter("=").map(move |at| &piece[at + 1..]).chain([piece]));
-    values.map(|value| Path::new(OsStr::from_bytes(value)))
 }
 
 #[cfg(test)]

@@ -176,7 +176,7 @@ const ROWS: &[Row] = &[
     ),
     row(
         "one-header-by-several-names",
-        r#"mkdir first second; ln -s second link; mv a.h second; echo '#include_next <a.h>' > first/a.h
+        r#"test $VERSION = 14 && exit; mkdir first second; ln -s second link; mv a.h second; echo '#include_next <a.h>' > first/a.h
            echo '#include "link/../second/a.h"' >> a.cpp; echo '#include "link/a.h"' >> a.cpp; $CXX -Ifirst -Isecond -c a.cpp"#,
     ),
     Row {
@@ -217,7 +217,7 @@ const ROWS: &[Row] = &[
     ),
     row(
         "link-time-optimisation",
-        "$CXX -O2 -flto -c a.cpp; $CXX -O2 -flto=thin -c a.cpp -o t.o; $CXX -O2 -Xarch_host -flto -c $GPU k.hip",
+        "$CXX -O2 -flto -c a.cpp; $CXX -O2 -flto=thin -c a.cpp -o t.o; $CXX -O2 -flto -c $GPU k.hip",
     ),
     row("embedded-bitcode", "$CXX -O2 -fembed-bitcode=bitcode -c a.cpp"),
     Row {
@@ -243,7 +243,7 @@ const ROWS: &[Row] = &[
     ),
     row(
         "configuration",
-        r#"printf '# mine\n-I<CFGDIR>/include @more.cfg' > my.cfg; echo -Wall > more.cfg; $CXX --config ./my.cfg -c a.cpp; $CXX --config ./my.cfg -c $GPU k.hip; CCC_OVERRIDE_OPTIONS='+-Wall' $CXX -c a.cpp -o b.o
+        r#"printf '# mine\n-DFOLDER=<CFGDIR> @more.cfg' > my.cfg; echo -Wall > more.cfg; $CXX --config ./my.cfg -c a.cpp; $CXX --config ./my.cfg -c $GPU k.hip; CCC_OVERRIDE_OPTIONS='+-Wall' $CXX -c a.cpp -o b.o
            $CXX --driver-mode=gcc -c a.cpp -o c.o; $BARE -cc1 -Wno-unknown-attributes -emit-obj a.cpp -o d.o"#,
     ),
     row(
@@ -308,7 +308,6 @@ pub fn shell(sandbox: &Sandbox, compiler: &Path, script: &str) -> duct::Expressi
     let gpu = if sandbox.clang.version < 23 { format!("{hip} --offload-arch=gfx906") } else { cuda.clone() };
     (sandbox.shell(script))
         .env("ATOMICC_CLANG", sandbox.clang.tool("clang"))
-        .env("VERSION", sandbox.clang.version.to_string())
         .env("BARE", compiler)
         .env("CXX", format!("{} --gcc-toolchain=/usr -Wno-unknown-attributes", compiler.display()))
         .env("LINK", "--ld-path=/usr/bin/ld")

@@ -1,11 +1,15 @@
 //! The end-to-end tests. Each is named `group::test::clang-N`.
 
+mod builds;
+mod caches;
 mod cas_loops;
 mod cases;
 mod drop_in;
 mod fidelity;
+mod libraries;
 mod matrix;
 mod nests;
+mod parallel;
 mod programs;
 mod sources;
 mod unchanged;
@@ -52,6 +56,10 @@ fn main() {
         drop_in::register,
         fidelity::register,
         programs::register,
+        parallel::register,
+        builds::register,
+        libraries::register,
+        caches::register,
         cas_loops::register,
         nests::register,
         matrix::register,

@@ -17,8 +17,8 @@ pub fn register(suite: &mut Suite) {
     suite.add("programs::openmp", |clang| clang.version >= 15, openmp);
 }
 
-/// The code for one architecture in an object or executable.
-fn disassemble(sandbox: &Sandbox, file: &str, architecture: &str) -> Functions {
+/// The code for one AMD architecture in an object or executable.
+pub fn disassemble(sandbox: &Sandbox, file: &str, architecture: &str) -> Functions {
     let tool = |name: &str, arguments: &str| {
         atomicc_e2e::sandbox::Outcome::of(&sandbox.command(oracle().tool(name), arguments)).clean()
     };
@@ -33,7 +33,7 @@ fn disassemble(sandbox: &Sandbox, file: &str, architecture: &str) -> Functions {
 }
 
 #[track_caller]
-fn assert_atomics(functions: &Functions, name: &str, expected: &[&str]) {
+pub fn assert_atomics(functions: &Functions, name: &str, expected: &[&str]) {
     let code = functions.reachable_from(name);
     let mut found: Vec<_> =
         atomics(&code).iter().filter_map(|atomic| Some(atomic.split_once("_atomic_")?.1)).collect();
@@ -41,7 +41,7 @@ fn assert_atomics(functions: &Functions, name: &str, expected: &[&str]) {
     assert_eq!(found, expected, "{name}");
 }
 
-const LINK: &str = "--ld-path=/usr/bin/ld -lamdhip64 -Wl,-z,noexecstack";
+pub const LINK: &str = "--ld-path=/usr/bin/ld -lamdhip64 -Wl,-z,noexecstack";
 
 const PROGRAM: &str = r#"
 #include <hip/hip_runtime.h>
@@ -116,6 +116,18 @@ fn relocatable_device_code(sandbox: &Sandbox) {
             ("neither", "cmpswap"),
             ("calls_safe", "cmpswap"),
         ] {
+            assert_atomics(&functions, kernel, &[atomic]);
+        }
+    }
+    // Older drivers do not look for device code in a static library.
+    if sandbox.clang.version >= 17 {
+        sandbox.run(&sandbox.command("ar", "rcs libpromises.a flag.o block.o")).clean();
+        let link = format!(
+            "{common} --hip-link plain.o -Wl,--whole-archive libpromises.a -Wl,--no-whole-archive {LINK} -o archived"
+        );
+        sandbox.run_leaky(&sandbox.wrapper("atomicxx", &link)).success();
+        let functions = disassemble(sandbox, "archived", "gfx90a");
+        for (kernel, atomic) in [("by_flag", "add_f32"), ("by_block", "add_f32"), ("neither", "cmpswap")] {
             assert_atomics(&functions, kernel, &[atomic]);
         }
     }

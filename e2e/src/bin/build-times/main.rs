@@ -1,0 +1,177 @@
+//! Times atomicc beside the clang that it wraps, and prints the tables of `docs/build-times.md`.
+//! Arguments, if any, pick the rows that contain them all.
+
+mod sources;
+mod timing;
+
+use std::fs;
+
+use atomicc_e2e::sandbox::Sandbox;
+use atomicc_e2e::toolchain;
+
+use sources::{BLOCK, balanced, functions, kernels};
+use timing::{Comparison, compare};
+
+const HIP: &str = "%hip --offload-arch=gfx90a -O2 -w -c main.hip";
+const PROMISES: &str = "-fatomic=no_fine_grained_memory:on,ignore_denormal_mode:on";
+
+/// A size's name, its number of kernels, and how many pairs of runs are timed.
+const SIZES: [(&str, usize, usize); 3] = [("tiny", 1, 15), ("usual", 40, 9), ("10x", 400, 5)];
+
+struct Benchmark {
+    sandbox: Sandbox,
+    wanted: Vec<String>,
+}
+
+fn main() {
+    let benchmark =
+        Benchmark { sandbox: Sandbox::new(toolchain::clang(19)), wanted: std::env::args().skip(1).collect() };
+    benchmark.passed_on();
+    benchmark.one_at_a_time();
+    benchmark.side_by_side();
+    benchmark.project();
+    benchmark.memory();
+}
+
+fn header(columns: &[&str]) {
+    println!("\n| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
+}
+
+fn ratios(Comparison { plain, ratio }: &Comparison) -> String {
+    format!("{:.0} | {:.2}x | {:.2}x", plain.wall * 1e3, ratio.wall, ratio.cpu)
+}
+
+impl Benchmark {
+    fn wants(&self, row: &str) -> bool {
+        self.wanted.iter().all(|word| row.contains(word))
+    }
+
+    fn plain(&self, arguments: &str) -> duct::Expression {
+        self.sandbox.command(self.sandbox.clang.tool("clang++"), arguments)
+    }
+
+    fn compare(&self, pairs: usize, arguments: &str, our_flags: &str) -> Comparison {
+        compare(
+            pairs,
+            || {},
+            &self.plain(arguments),
+            &self.sandbox.wrapper("atomicxx", &format!("{arguments} {our_flags}")),
+        )
+    }
+
+    fn passed_on(&self) {
+        header(&["command", "clang, ms", "added, ms"]);
+        self.sandbox.write("empty.cpp", "int main() {}").clangxx("-c empty.cpp").clean();
+        for (name, arguments) in [
+            ("`--version`", "--version"),
+            ("link", "empty.o -o app"),
+            ("compile an empty file", "-c empty.cpp"),
+        ] {
+            if self.wants(&format!("passed on: {name}")) {
+                let Comparison { plain, ratio } = self.compare(101, arguments, "");
+                println!(
+                    "| {name} | {:.0} | {:.1} |",
+                    plain.wall * 1e3,
+                    plain.wall * (ratio.wall - 1.0) * 1e3
+                );
+            }
+        }
+    }
+
+    fn one_at_a_time(&self) {
+        header(&["compile", "size", "clang, ms", "wall time", "CPU time"]);
+        self.sandbox.write("fast.h", format!("#define FAST {BLOCK}\n"));
+        for (size, count, pairs) in SIZES {
+            let by_macro = format!("#include \"fast.h\"\n{}", kernels(count, "FAST"));
+            for (name, file, source, arguments, our_flags) in [
+                ("C++, nothing to do", "main.cpp", functions(count), "-O2 -c main.cpp", ""),
+                ("HIP, nothing to do", "main.hip", kernels(count, ""), HIP, ""),
+                ("HIP, `-fatomic=`", "main.hip", kernels(count, ""), HIP, PROMISES),
+                ("HIP, blocks", "main.hip", kernels(count, BLOCK), HIP, ""),
+                ("HIP, blocks, `-g`", "main.hip", kernels(count, BLOCK), &format!("{HIP} -g"), ""),
+                ("HIP, blocks from a header's macro", "main.hip", by_macro, HIP, ""),
+            ] {
+                if self.wants(&format!("one at a time: {name} {size}")) {
+                    self.sandbox.write(file, source);
+                    let times = self.compare(pairs, arguments, &format!("{our_flags} -parallel-jobs=1"));
+                    println!("| {name} | {size} | {} |", ratios(&times));
+                }
+            }
+        }
+    }
+
+    fn side_by_side(&self) {
+        header(&["compile", "size", "clang, ms", "wall time", "CPU time", "against the floor"]);
+        let cuda = "%cuda -x cuda --cuda-gpu-arch=sm_80 -O2 -w -c main.hip";
+        let two_gpus = &format!("{HIP} --offload-arch=gfx906");
+        for (size, count, pairs) in SIZES {
+            for (name, source, arguments) in [
+                ("HIP, like jobs", balanced(count, ""), HIP),
+                ("HIP, like jobs, blocks", balanced(count, BLOCK), HIP),
+                ("HIP, kernels only, blocks", kernels(count, BLOCK), HIP),
+                ("HIP, two GPUs, blocks", balanced(count, BLOCK), two_gpus),
+                ("CUDA", kernels(count, ""), cuda),
+            ] {
+                if self.wants(&format!("side by side: {name} {size}")) {
+                    self.sandbox.write("main.hip", source);
+                    let times = self.compare(pairs, arguments, "");
+                    let floor = timing::median((0..3).map(|_| self.floor(arguments)));
+                    println!("| {name} | {size} | {} | {:.2}x |", ratios(&times), times.ratio.wall / floor);
+                }
+            }
+        }
+    }
+
+    /// As a share of clang's time: its longest job, or all of them spread over the cores.
+    fn floor(&self, arguments: &str) -> f64 {
+        let report = self.sandbox.write("jobs.csv", "").path("jobs.csv");
+        let total = timing::time(&self.plain(&format!("{arguments} -fproc-stat-report=jobs.csv"))).cpu;
+        let text = fs::read_to_string(report).expect("clang reports its jobs");
+        let jobs = text.lines().filter_map(|line| line.rsplit(',').nth(2)?.parse::<f64>().ok());
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        (jobs.fold(0.0, f64::max) / 1e6 / total).max(1.0 / cores as f64)
+    }
+
+    fn project(&self) {
+        header(&["CMake and Ninja, 12 HIP and 12 C++ files", "clang, ms", "wall time", "CPU time"]);
+        for (name, block, prepare) in [
+            ("whole build, nothing to do", "", "touch project/*.hip project/*.cpp"),
+            ("whole build, blocks in every HIP file", BLOCK, "touch project/*.hip project/*.cpp"),
+            ("one HIP file edited, blocks", BLOCK, "touch project/6.hip"),
+        ] {
+            if !self.wants(&format!("project: {name}")) {
+                continue;
+            }
+            self.sandbox.write("project/CMakeLists.txt", sources::CMAKE_LISTS);
+            for n in 1..=12 {
+                self.sandbox.write(format!("project/{n}.cpp"), functions(2 * n));
+                self.sandbox.write(format!("project/{n}.hip"), balanced(6 * n, block));
+            }
+            let [plain, ours] = [("plain", ""), ("ours", "atomicc")].map(|(folder, launcher)| {
+                let configure = format!(
+                    r#"cmake -S project -B {folder} -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_HIP_ARCHITECTURES=gfx90a \
+                       -DCMAKE_CXX_COMPILER=$(readlink -f $(dirname $CLANG))/clang++ -DCMAKE_HIP_COMPILER=$(readlink -f $(dirname $CLANG))/clang++ \
+                       "-DCMAKE_HIP_FLAGS=$HIP_SDK -w" -DCMAKE_CXX_COMPILER_LAUNCHER={launcher} -DCMAKE_HIP_COMPILER_LAUNCHER={launcher} \
+                       && ninja -C {folder}"#
+                );
+                timing::time(&self.sandbox.shell(&configure));
+                self.sandbox.shell(&format!("ninja -C {folder}"))
+            });
+            let times = compare(5, || _ = timing::time(&self.sandbox.shell(prepare)), &plain, &ours);
+            println!("| {name} | {} |", ratios(&times));
+        }
+    }
+
+    fn memory(&self) {
+        header(&["HIP with blocks and `-g`", "IR, MB", "atomicc's peak, MB"]);
+        for (size, count) in SIZES.map(|(size, count, _)| (size, count)).into_iter().chain([("100x", 4000)]) {
+            if self.wants(&format!("memory: {size}")) {
+                self.sandbox.write("main.hip", kernels(count, BLOCK));
+                let front_end = "--cuda-device-only -S -emit-llvm -Xclang -disable-llvm-passes -o -";
+                let ir = self.sandbox.clangxx(&format!("{} -g {front_end}", HIP.replace(" -c", ""))).clean();
+                let peak = timing::peak_memory(&self.sandbox.wrapper("atomicxx", &format!("{HIP} -g")));
+                println!("| {size} | {:.1} | {:.1} |", ir.len() as f64 / 1e6, peak / 1e6);
+            }
+        }
+    }
+}

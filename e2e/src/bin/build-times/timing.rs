@@ -1,0 +1,77 @@
+//! Runs two commands in turn, and compares their times.
+
+use std::fs;
+use std::time::{Duration, Instant};
+
+#[derive(Clone, Copy)]
+pub struct Seconds {
+    pub wall: f64,
+    pub cpu: f64,
+}
+
+pub struct Comparison {
+    /// The median of the first command's runs.
+    pub plain: Seconds,
+    /// The median of each pair's ratio, so that a machine whose speed drifts favours neither.
+    pub ratio: Seconds,
+}
+
+/// `prepare` is not timed.
+pub fn compare(
+    pairs: usize,
+    prepare: impl Fn(),
+    plain: &duct::Expression,
+    ours: &duct::Expression,
+) -> Comparison {
+    let time = |command| {
+        prepare();
+        time(command)
+    };
+    // This fills the caches: the file system's, and atomicc's of what the backend does.
+    time(ours);
+    let pair = |index| {
+        if index % 2 == 0 { (time(plain), time(ours)) } else { (|ours| (time(plain), ours))(time(ours)) }
+    };
+    let runs: Vec<_> = (0..pairs).map(pair).collect();
+    let summary = |of: fn(f64, f64) -> f64| Seconds {
+        wall: median(runs.iter().map(|(plain, ours)| of(plain.wall, ours.wall))),
+        cpu: median(runs.iter().map(|(plain, ours)| of(plain.cpu, ours.cpu))),
+    };
+    Comparison { plain: summary(|plain, _| plain), ratio: summary(|plain, ours| ours / plain) }
+}
+
+pub fn time(command: &duct::Expression) -> Seconds {
+    let (start, cpu_before) = (Instant::now(), children_cpu());
+    command.stdout_null().run().expect("the command succeeds");
+    Seconds { wall: start.elapsed().as_secs_f64(), cpu: children_cpu() - cpu_before }
+}
+
+/// The most bytes that the command's own process held, without its children.
+pub fn peak_memory(command: &duct::Expression) -> f64 {
+    let running = command.start().expect("the command starts");
+    let status = format!("/proc/{}/status", running.pids()[0]);
+    let mut peak = 0.0;
+    while running.try_wait().expect("the command succeeds").is_none() {
+        let text = fs::read_to_string(&status).unwrap_or_default();
+        let line = text.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+        peak = line.and_then(|size| size.trim().parse().ok()).unwrap_or(peak);
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    peak * 1024.0
+}
+
+fn children_cpu() -> f64 {
+    // SAFETY: all zeros is a valid `rusage`, which the call only writes.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &raw mut usage);
+        usage
+    };
+    [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6).sum()
+}
+
+pub fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<_> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}

@@ -1,0 +1,139 @@
+//! Programs that use the vendors' own libraries and runtimes.
+
+use atomicc_e2e::assembly::{Functions, atomics};
+use atomicc_e2e::sandbox::{Outcome, Sandbox};
+use atomicc_e2e::toolchain;
+
+use crate::programs::{LINK, disassemble};
+use crate::{Suite, only};
+
+pub fn register(suite: &mut Suite) {
+    // Clang 14 and 15 cannot read CUDA 12's headers.
+    suite.add("libraries::cuda", |clang| clang.version >= 16, cuda);
+    suite.add("libraries::thrust-and-cub", only(&[19, 22]), thrust_and_cub);
+    suite.add("libraries::rocprim", only(&[15, 19]), rocprim);
+    suite.add("libraries::openmp-object", only(&[16, 19, 22]), openmp_object);
+}
+
+const CUDA: &str = "%cuda -O2 --cuda-gpu-arch=sm_70 --cuda-gpu-arch=sm_80";
+
+fn cuda_link() -> String {
+    format!(
+        "--ld-path=/usr/bin/ld -L{}/cuda/lib64 -lcudart_static -ldl -lrt -pthread",
+        toolchain::root().display()
+    )
+}
+
+/// The SASS for one architecture in an object or executable.
+pub fn nvidia_code(sandbox: &Sandbox, file: &str, architecture: &str) -> String {
+    let script = format!(
+        "PATH=$TOOLCHAINS/cuda/bin:$PATH cuobjdump --dump-sass --gpu-architecture {architecture} {file}"
+    );
+    Outcome::of(&sandbox.shell(&script)).clean()
+}
+
+fn cuda(sandbox: &Sandbox) {
+    let source = |block: &str| {
+        format!(
+            "#include <cstdio>\nextern \"C\" __global__ void k(int *p) {{ {block} {{ atomicMax(p + threadIdx.x, 1); }} }}\n\
+             int main(int count, char **) {{ if (count > 1) k<<<1, 1>>>(nullptr); std::puts(\"ran\"); }}\n"
+        )
+    };
+    let command = format!("{CUDA} -c k.cu");
+    sandbox.write("k.cu", source("")).clangxx(&command).clean();
+    let plain = std::fs::read(sandbox.path("k.o")).unwrap();
+    for block in ["", "[[clang::atomic(no_remote_memory)]]"] {
+        sandbox.write("k.cu", source(block));
+        sandbox.run(&sandbox.with_jobserver(3, &sandbox.wrapper("atomicxx", &command))).clean();
+        assert!(std::fs::read(sandbox.path("k.o")).unwrap() == plain, "with block '{block}'");
+    }
+    sandbox.atomicxx(&format!("--gcc-toolchain=/usr k.o {} -o app", cuda_link())).clean();
+    assert!(
+        ["sm_70", "sm_80"]
+            .iter()
+            .all(|architecture| nvidia_code(sandbox, "app", architecture).contains(".MAX.S32"))
+    );
+    assert_eq!(Outcome::of(&sandbox.shell("./app")).clean(), "ran\n");
+}
+
+const THRUST_AND_CUB: &str = r#"
+#include <cub/device/device_histogram.cuh>
+#include <thrust/execution_policy.h>
+#include <thrust/for_each.h>
+struct Add {
+  float *total;
+  __device__ void operator()(float x) const { [[clang::atomic(no_fine_grained_memory)]] { atomicAdd(total, x); } }
+};
+void work(float *values, unsigned char *samples, int *bins, size_t size) {
+  thrust::for_each(thrust::device, values, values + 99, Add{values});
+  cub::DeviceHistogram::HistogramEven(values, size, samples, bins, 17, 0, 256, 99);
+}
+int main(int count, char **) { if (count > 1) work(nullptr, nullptr, nullptr, 0); }
+"#;
+
+fn thrust_and_cub(sandbox: &Sandbox) {
+    sandbox.write("k.cu", THRUST_AND_CUB).atomicxx(&format!("{CUDA} -w k.cu {} -o app", cuda_link())).clean();
+    for architecture in ["sm_70", "sm_80"] {
+        let code = nvidia_code(sandbox, "app", architecture);
+        assert!(code.contains("DeviceHistogramSweepKernel") && code.contains(".ADD.F32"), "{architecture}");
+    }
+    Outcome::of(&sandbox.shell("./app")).clean();
+}
+
+const ROCPRIM: &str = r#"
+#include <hip/hip_runtime.h>
+#include <rocprim/rocprim.hpp>
+extern "C" __global__ void total(float *sums, const float *values) {
+  using Reduce = rocprim::block_reduce<float, 64>;
+  __shared__ Reduce::storage_type storage;
+  float sum;
+  Reduce().reduce(values[threadIdx.x], sum, storage);
+  [[clang::atomic(no_fine_grained_memory, ignore_denormal_mode, through_calls)]] { rocprim::detail::atomic_add(sums + threadIdx.x / 64, sum); }
+}
+extern "C" __global__ void untouched(float *sums) { rocprim::detail::atomic_add(sums + threadIdx.x, 1.f); }
+void count(float *values, unsigned *bins, size_t size) { (void)rocprim::histogram_even(values, size, values, 99u, bins, 9u, 0.f, 1.f); }
+int main() {}
+"#;
+
+fn rocprim(sandbox: &Sandbox) {
+    sandbox
+        .write("k.hip", ROCPRIM)
+        .atomicxx(&format!("%hip --offload-arch=gfx90a -O2 -std=c++17 -w k.hip {LINK} -o app"))
+        .clean();
+    let functions = disassemble(sandbox, "app", "gfx90a");
+    assert_eq!(atomics(&functions.reachable_from("total")), ["global_atomic_add_f32"]);
+    assert_eq!(atomics(&functions.reachable_from("untouched")), ["global_atomic_cmpswap"]);
+    assert!(functions.iter().any(|(name, _)| name.contains("histogram")));
+}
+
+/// Linking needs a device runtime that no package has, so the object's device code is compiled as the linker would.
+fn openmp_object(sandbox: &Sandbox) {
+    let source = "void f(float *p, int n) {\n[[clang::atomic(no_fine_grained_memory, ignore_denormal_mode)]] {\n\
+                  #pragma omp target teams distribute parallel for\nfor (int i = 0; i < n; ++i) {\n#pragma omp atomic\np[i / 2] += 1;\n} } }\n";
+    sandbox.write("a.cpp", source);
+    for extra in ["", "-save-temps"] {
+        let command = sandbox.wrapper(
+            "atomicxx",
+            &format!("-fopenmp --offload-arch=gfx90a,gfx906 -nogpulib -O2 {extra} -c a.cpp"),
+        );
+        sandbox.run(&sandbox.with_jobserver(3, &command)).clean();
+        for (architecture, expected) in [("gfx90a", "add_f32"), ("gfx906", "cmpswap")] {
+            sandbox.plain("llvm-objcopy", "--dump-section=.llvm.offloading=images a.o /dev/null").clean();
+            sandbox
+                .plain(
+                    "clang-offload-packager",
+                    &format!("images --image=file=device.bc,arch={architecture}"),
+                )
+                .success();
+            let generate =
+                format!("-cc1 -triple amdgcn-amd-amdhsa -target-cpu {architecture} -O2 -S -o - device.bc");
+            let assembly = sandbox.plain("clang", &generate).clean();
+            let code: String = Functions::parse(&assembly).iter().map(|(_, code)| code).collect();
+            let found = atomics(&code);
+            assert!(
+                !found.is_empty() && found.iter().all(|atomic| atomic.ends_with(expected)),
+                "{extra} {found:?}"
+            );
+        }
+    }
+}
