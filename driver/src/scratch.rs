@@ -1,6 +1,7 @@
 //! One private folder for all of a run's temporary files, clang's own included.
 
 use std::fs;
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -38,8 +39,21 @@ impl Scratch {
     }
 
     pub fn write(&self, name: &str, contents: &[u8]) -> Result<PathBuf> {
+        let write = |file: &mut dyn Write| file.write_all(contents).context("cannot write a temporary file");
+        Ok(self.write_with(name, write)?.0)
+    }
+
+    /// Returns the new file, and what `write` returns.
+    pub fn write_with<T>(
+        &self,
+        name: &str,
+        write: impl FnOnce(&mut dyn Write) -> Result<T>,
+    ) -> Result<(PathBuf, T)> {
         let path = self.reserve(name);
-        fs::write(&path, contents).with_context(|| format!("cannot write '{}'", path.display()))?;
-        Ok(path)
+        let complaint = || format!("cannot write '{}'", path.display());
+        let mut file = BufWriter::with_capacity(1 << 16, fs::File::create(&path).with_context(complaint)?);
+        let result = write(&mut file)?;
+        file.flush().with_context(complaint)?;
+        Ok((path, result))
     }
 }

@@ -24,6 +24,8 @@ pub enum Error {
     UnreadableIr(String),
     #[error("more than {0} different combinations of atomic options and scope in one file")]
     TooManyRequests(usize),
+    #[error("cannot write the rewritten IR")]
+    Unwritable(#[from] std::io::Error),
 }
 
 impl Error {

@@ -4,6 +4,7 @@ mod findings;
 mod records;
 mod stages;
 
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Output};
 use std::sync::{Arc, OnceLock};
@@ -79,7 +80,7 @@ impl<'a> Compile<'a> {
         let outcome = match continued.and_then(|before| before.tagged_ir.as_ref()) {
             Some(path) => {
                 let nothing = Output { status: ExitStatus::default(), ..reported_failure() };
-                compile.generate(nothing, read_ir(path)?, true, Vec::new())?
+                compile.generate(nothing, path, true, Vec::new())?
             }
             None => compile.start()?,
         };
@@ -103,7 +104,7 @@ impl<'a> Compile<'a> {
             first = self.find_target_regions()?.unwrap_or(first);
         }
         if first.status.success() && self.is_split()? {
-            return self.resolve(first, read_ir(&ir_file)?);
+            return self.resolve(first, &ir_file);
         }
         let substitutions = self.overlay.substitutions();
         if self.job.action() == Action::GenerateCode
@@ -153,53 +154,55 @@ impl<'a> Compile<'a> {
     }
 
     /// The stages after the front end.
-    fn resolve(&mut self, output: Output, mut ir: String) -> Result<Outcome> {
+    fn resolve(&mut self, output: Output, front: &Path) -> Result<Outcome> {
+        let mut ir = read_ir(front)?;
         if self.job.records_sources() {
             ir = restore_debug_info(ir, &self.overlay.substitutions());
         }
-        let mut has_tags = false;
-        let mut notices = Vec::new();
-        if self.has_markers() || self.has_flags() {
-            let target = self.target();
-            let settings = Settings {
-                flags: self.options.flags,
-                is_whole_program: self.job.is_whole_program(),
-                amdgpu: (self.job.processor() == Processor::Amdgpu).then_some(&target),
-                target_regions: &self.handover.target_regions,
-            };
-            let resolved = atomicc_rewrite::resolve(&ir, &settings)?;
-            (ir, has_tags, notices) = (resolved.ir, resolved.has_tags, resolved.notices);
-        }
-        let diagnostics = self.diagnostics_of(notices)?;
+        let target = self.target();
+        let settings = Settings {
+            flags: self.options.flags,
+            is_whole_program: self.job.is_whole_program(),
+            amdgpu: (self.job.processor() == Processor::Amdgpu).then_some(&target),
+            target_regions: &self.handover.target_regions,
+        };
+        let (path, resolved) =
+            self.scratch.write_with("ll", |file| Ok(atomicc_rewrite::resolve(&ir, &settings, file)?))?;
+        drop(ir);
+        let diagnostics = self.diagnostics_of(resolved.notices)?;
         if diagnostics.iter().any(|diagnostic| diagnostic.is_error) {
             return Ok(self.outcome(Output { stderr: output.stderr, ..reported_failure() }, diagnostics));
         }
-        self.generate(output, ir, has_tags, diagnostics)
+        self.generate(output, &path, resolved.has_tags, diagnostics)
     }
 
     /// From resolved IR to the job's output.
     fn generate(
         &mut self,
         mut output: Output,
-        mut ir: String,
+        resolved: &Path,
         has_tags: bool,
         diagnostics: Vec<Diagnostic>,
     ) -> Result<Outcome> {
-        let first_line = ir.lines().next().unwrap_or_default().to_owned();
         let front_diagnostics = output.stderr.len();
+        let mut ir = resolved.to_owned();
         if has_tags && self.job.has("-disable-llvm-passes") {
-            self.handover.tagged_ir = Some(self.scratch.write("ll", ir.as_bytes())?);
+            self.handover.tagged_ir = Some(ir.clone());
         } else if has_tags {
-            let optimised = self.scratch.reserve("ll");
-            self.run_on_ir(Stage::Optimise(&optimised), mem::take(&mut ir), &mut output)?;
-            ir = if output.status.success() { read_ir(&optimised)? } else { ir };
+            ir = self.scratch.reserve("ll");
+            self.run_on_ir(Stage::Optimise(&ir), resolved, &mut output)?;
         }
         if output.status.success() {
-            ir = if has_tags { self.lower(ir)? } else { ir };
-            self.run_on_ir(Stage::Back { is_optimised: has_tags }, ir, &mut output)?;
+            ir = if has_tags { self.lower(&ir)? } else { ir };
+            self.run_on_ir(Stage::Back { is_optimised: has_tags }, &ir, &mut output)?;
         }
         if self.job.has("-emit-llvm") {
             // Textual IR opens with the name of the file that it was read from.
+            let first_line = BufReader::new(fs::File::open(resolved)?)
+                .split(b'\n')
+                .next()
+                .transpose()?
+                .unwrap_or_default();
             self.edit_output(&mut output, |ir| *ir = ir.replacen("; ModuleID = '<stdin>'", &first_line, 1))?;
         }
         mem::take(&mut self.records).join(self.job)?;
@@ -207,10 +210,12 @@ impl<'a> Compile<'a> {
         Ok(self.outcome(output, diagnostics))
     }
 
-    fn lower(&self, ir: String) -> Result<String> {
-        let mut prober = Prober::new(self.job, self.scratch);
-        let lowered = amdgpu::lower(&ir, &self.target(), &mut prober)?;
-        prober.failure.map_or(Ok(lowered), Err)
+    fn lower(&self, tagged: &Path) -> Result<PathBuf> {
+        let (ir, mut prober) = (read_ir(tagged)?, Prober::new(self.job, self.scratch));
+        let (path, ()) = self
+            .scratch
+            .write_with("ll", |file| Ok(amdgpu::lower(&ir, &self.target(), &mut prober, file)?))?;
+        prober.failure.map_or(Ok(path), Err)
     }
 
     fn may_enclose_target_regions(&self) -> bool {

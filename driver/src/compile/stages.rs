@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::{fs, thread};
 
@@ -58,9 +58,8 @@ impl Compile<'_> {
     }
 
     /// Adds the stage's outcome to `output`.
-    pub(super) fn run_on_ir(&mut self, stage: Stage, ir: String, output: &mut Output) -> Result<()> {
-        let input = Input::File(self.scratch.write("input", ir.as_bytes())?);
-        drop(ir);
+    pub(super) fn run_on_ir(&mut self, stage: Stage, ir: &Path, output: &mut Output) -> Result<()> {
+        let input = Input::File(ir.to_owned());
         let latest = self.run_stage(stage, self.job.arguments(stage, &SourceChanges::default()), input)?;
         output.status = latest.status;
         output.stdout.extend(latest.stdout);

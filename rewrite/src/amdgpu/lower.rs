@@ -1,6 +1,7 @@
 //! Turns each tagged atomic into the spelling that gives the right instruction on this backend.
 
 use std::collections::HashMap;
+use std::io::Write;
 
 use atomicc_parser::Key;
 
@@ -41,7 +42,12 @@ enum Aim {
 }
 
 /// Replaces every tag that [`crate::resolve()`] put in `ir`.
-pub fn lower(ir: &str, target: &Target, backend: &mut dyn Backend) -> Result<String, Error> {
+pub fn lower(
+    ir: &str,
+    target: &Target,
+    backend: &mut dyn Backend,
+    output: &mut dyn Write,
+) -> Result<(), Error> {
     let module = Module::parse(ir);
     let architecture = Architecture::named(&target.architecture);
     let tag_start = format!("syncscope(\"{TAG_PREFIX}");
@@ -82,7 +88,7 @@ pub fn lower(ir: &str, target: &Target, backend: &mut dyn Backend) -> Result<Str
         patch.declare(builder.declarations);
         patch.replace(entity, function.text());
     }
-    Ok(patch.apply())
+    Ok(patch.write(output)?)
 }
 
 /// Also gives the real scope back to the loads and stores that the optimiser made of tagged atomics.

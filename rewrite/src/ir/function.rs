@@ -96,7 +96,8 @@ impl<'a> Function<'a> {
     }
 
     pub fn text(&self) -> String {
-        std::iter::once(&self.header).chain(&self.lines).flat_map(|line| [line, "\n"]).collect()
+        Vec::from_iter(std::iter::once(&self.header).chain(&self.lines).flat_map(|line| [line, "\n"]))
+            .concat()
     }
 
     fn numbered_parameters(&self) -> usize {

@@ -1,6 +1,7 @@
 //! An index of a module's top-level entities, and the edits to make to them.
 
 use std::collections::{BTreeSet, HashMap};
+use std::io::{self, Write};
 use std::ops::Range;
 
 use super::lex::symbols;
@@ -152,6 +153,10 @@ impl<'a> Module<'a> {
         self.attribute_groups.values().any(|group| group.contains(attribute))
     }
 
+    pub fn has_label_addresses(&self) -> bool {
+        self.text.contains("blockaddress(")
+    }
+
     /// The definition of a node such as `!12`.
     pub fn metadata(&self, reference: &str) -> Option<&'a str> {
         self.metadata.get(reference.strip_prefix('!')?.parse::<usize>().ok()?).copied()
@@ -171,7 +176,8 @@ impl<'a> Patch<'a> {
         Patch { module, replacements: Vec::new(), declarations: BTreeSet::new(), new_metadata: Vec::new() }
     }
 
-    pub fn replace(&mut self, entity: &Entity, text: String) {
+    pub fn replace(&mut self, entity: &Entity, mut text: String) {
+        text.shrink_to_fit();
         self.replacements.push((entity.span.clone(), text));
     }
 
@@ -193,19 +199,16 @@ impl<'a> Patch<'a> {
         reference
     }
 
-    pub fn apply(mut self) -> String {
+    pub fn write(mut self, output: &mut dyn Write) -> io::Result<()> {
         self.replacements.sort_by_key(|(span, _)| span.start);
-        let mut text = String::with_capacity(self.module.text.len());
+        let text = self.module.text.as_bytes();
         let mut copied = 0;
         for (span, replacement) in self.replacements {
-            text += &self.module.text[copied..span.start];
-            text += &replacement;
+            output.write_all(&text[copied..span.start])?;
+            output.write_all(replacement.as_bytes())?;
             copied = span.end;
         }
-        text += &self.module.text[copied..];
-        for line in self.declarations.iter().chain(&self.new_metadata) {
-            text.extend(["\n", line]);
-        }
-        text
+        output.write_all(&text[copied..])?;
+        self.declarations.iter().chain(&self.new_metadata).try_for_each(|line| write!(output, "\n{line}"))
     }
 }

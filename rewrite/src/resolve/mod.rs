@@ -12,6 +12,8 @@ mod unreached;
 pub use context::Flags;
 pub use openmp::{TargetRegions, target_regions};
 
+use std::io::Write;
+
 use crate::ir::{Module, Patch, repair_annotations};
 use crate::{Error, Location, amdgpu};
 use graph::Graph;
@@ -43,14 +45,13 @@ pub struct Notice {
 }
 
 pub struct Resolved {
-    pub ir: String,
-    /// Whether `ir` has atomics that [`amdgpu::lower`] must see before any backend does.
+    /// Whether the IR has atomics that [`amdgpu::lower`] must see before any backend does.
     pub has_tags: bool,
     pub notices: Vec<Notice>,
 }
 
-/// Removes the markers from `ir` and tags the atomics that they or the flags govern.
-pub fn resolve(ir: &str, settings: &Settings) -> Result<Resolved, Error> {
+/// Writes `ir` without its markers, and with tags on the atomics that they or the flags govern.
+pub fn resolve(ir: &str, settings: &Settings, output: &mut dyn Write) -> Result<Resolved, Error> {
     let ir = repair_annotations(ir);
     let module = Module::parse(&ir);
     let outlines = Outlines::read(&module)?;
@@ -63,5 +64,6 @@ pub fn resolve(ir: &str, settings: &Settings) -> Result<Resolved, Error> {
     notices.extend(outcome.notices);
     notices.sort();
     notices.dedup();
-    Ok(Resolved { ir: patch.apply(), has_tags: outcome.has_tags, notices })
+    patch.write(output)?;
+    Ok(Resolved { has_tags: outcome.has_tags, notices })
 }

@@ -20,7 +20,7 @@ pub struct Block {
     pub location: Location,
 }
 
-/// A function as it would be without its markers.
+/// A function without its markers, and with the gaps that they leave among its numbered values.
 pub struct Outline<'a> {
     pub function: Function<'a>,
     pub blocks: Vec<Block>,
@@ -39,9 +39,13 @@ pub struct Outlines<'a> {
 impl<'a> Outlines<'a> {
     pub fn read(module: &Module<'a>) -> Result<Outlines<'a>, Error> {
         let mut outlines = Outlines { by_entity: BTreeMap::new(), marker_data: HashMap::new() };
+        let has_label_addresses = module.has_label_addresses();
         for (index, entity) in module.entities.iter().enumerate() {
             if entity.kind == Kind::Function && entity.text.contains(marker::INTRINSIC) {
-                let outline = Outline::read(entity.text, module, &mut outlines.marker_data)?;
+                let mut outline = Outline::read(entity.text, module, &mut outlines.marker_data)?;
+                if has_label_addresses {
+                    outline.new_numbers = outline.function.clone().renumber();
+                }
                 outlines.by_entity.extend((!outline.blocks.is_empty()).then_some((index, outline)));
             }
         }
@@ -135,7 +139,8 @@ impl<'a> Outline<'a> {
         }
         outline.close_seams(&seams);
         cleanups::withhold_promises(&mut outline);
-        outline.new_numbers = outline.function.renumber();
+        outline.function.lines.shrink_to_fit();
+        outline.block_at.shrink_to_fit();
         Ok(outline)
     }
 

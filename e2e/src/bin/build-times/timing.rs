@@ -30,7 +30,8 @@ pub fn compare(
     // This fills the caches: the file system's, and atomicc's of what the backend does.
     time(ours);
     let pair = |index| {
-        if index % 2 == 0 { (time(plain), time(ours)) } else { (|ours| (time(plain), ours))(time(ours)) }
+        let early = (index % 2 == 1).then(|| time(ours));
+        (time(plain), early.unwrap_or_else(|| time(ours)))
     };
     let runs: Vec<_> = (0..pairs).map(pair).collect();
     let summary = |of: fn(f64, f64) -> f64| Seconds {

@@ -113,9 +113,13 @@ impl<'a> Instances<'a> {
             let marked = self.outlines.by_entity.get(&entity);
             let mut plain = None;
             let outline = marked.unwrap_or_else(|| plain.insert(Outline::plain(text)));
+            let mut function = outline.function.clone();
+            if marked.is_some() {
+                function.renumber();
+            }
             let mut builder = Builder::new(text);
             let mut replacements = HashMap::new();
-            for (index, line) in outline.function.lines.iter().enumerate() {
+            for (index, line) in function.lines.iter().enumerate() {
                 let origin = outline.block(index).map(|block| &block.location).or(origin.as_ref());
                 let site = Site { line, context, blocks: outline.options(index), origin };
                 let replacement = if performs_atomic(line) {
@@ -126,7 +130,6 @@ impl<'a> Instances<'a> {
                 replacements.extend(replacement.map(|text| (index, text)));
             }
             if marked.is_some() || !replacements.is_empty() {
-                let mut function = outline.function.clone();
                 function.replace_lines(replacements);
                 self.all[self.written].text = Some(function.text());
             }

@@ -8,7 +8,8 @@ use crate::ir::{Header, Patch, duplicate_debug_info};
 
 impl Instances<'_> {
     /// Names the instances and puts them in their functions' places.
-    pub(super) fn emit(&self, variables: Vec<(usize, String)>, patch: &mut Patch) {
+    pub(super) fn emit(&mut self, variables: Vec<(usize, String)>, patch: &mut Patch) {
+        let mut texts: Vec<_> = self.all.iter_mut().map(|instance| instance.text.take()).collect();
         let is_public =
             |number: usize| self.all[number].context == self.public_context(self.all[number].entity);
         let mut by_entity: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
@@ -45,7 +46,7 @@ impl Instances<'_> {
             let entity = self.entity(entity);
             let mut definitions = String::new();
             for (position, number) in siblings.into_iter().enumerate() {
-                let mut text = named(self.all[number].text.as_deref().unwrap_or(entity.text));
+                let mut text = named(texts[number].take().as_deref().unwrap_or(entity.text));
                 if !is_public(number) {
                     text.replace_range(
                         ..entity.first_line().len(),
