@@ -24,6 +24,11 @@ pub fn register(suite: &mut Suite) {
     suite.add("drop-in::failure-leaves-no-output", every, failure_leaves_no_output);
     suite.add("drop-in::interruption", only(&[19]), interruption);
     suite.add("drop-in::no-cache-folder", only(&[19]), no_cache_folder);
+    suite.add("drop-in::no-temporary-folder", only(&[19]), no_temporary_folder);
+    suite.add("drop-in::time-trace", only(&[14, 23]), time_trace);
+    suite.add("drop-in::binary-records", only(&[19]), binary_records);
+    suite.add("drop-in::saved-temporaries", only(&[15, 19, 22]), saved_temporaries);
+    suite.add("drop-in::block-in-a-system-header", only(&[14, 22]), block_in_a_system_header);
 }
 
 const KERNEL: &str = "__attribute__((global)) void k(int *p) { __atomic_fetch_or(p + __builtin_amdgcn_workitem_id_x(), 1, 0); }\n";
@@ -256,4 +261,58 @@ fn no_cache_folder(sandbox: &Sandbox) {
         atomics(&sandbox.run(&command.env("ATOMICC_CLANG", sandbox.clang.tool("clang"))).clean()),
         ["global_atomic_cmpswap"]
     );
+}
+
+fn no_temporary_folder(sandbox: &Sandbox) {
+    sandbox.write("k.hip", KERNEL);
+    let outcome = sandbox.run(&sandbox.shell(&format!(
+        "TMPDIR=/dev/null/tmp atomicc $CLANG {}",
+        SAFELY.replace("%bare", atomicc_e2e::sandbox::BARE_HIP)
+    )));
+    assert!(outcome.code == Some(1) && outcome.stderr.contains("temporary folder"), "{outcome:?}");
+}
+
+fn time_trace(sandbox: &Sandbox) {
+    let arguments = SAFELY.replace("-o -", "-o k.s -ftime-trace -ftime-trace-granularity=0");
+    sandbox.write("k.hip", KERNEL).clangxx(&arguments.replace("-fatomic=no_remote_memory:off", "")).success();
+    let Some((name, _)) =
+        sandbox.files().into_iter().find(|(name, _)| name.extension() == Some("json".as_ref()))
+    else {
+        panic!("clang writes a trace")
+    };
+    fs::remove_file(sandbox.path(&name)).unwrap();
+    sandbox.atomicxx(&arguments).success();
+    assert_eq!(sandbox.files().len(), 3);
+    let trace: serde_json::Value = serde_json::from_slice(&fs::read(sandbox.path(name)).unwrap()).unwrap();
+    let count =
+        |name| trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["name"] == name).count();
+    assert!(count("CodeGen Function") > 0 && count("InstCombinePass") > 0 && count("CodeGenPasses") > 0);
+    assert_eq!(count("Total ExecuteCompiler"), 1);
+}
+
+fn binary_records(sandbox: &Sandbox) {
+    let arguments = SAFELY.replace("-o -", "-o k.s -fsave-optimization-record=bitstream");
+    let outcome = sandbox.write("k.hip", KERNEL).atomicxx(&arguments);
+    assert!(outcome.code == Some(1) && outcome.stderr.contains("can only be YAML"), "{outcome:?}");
+    assert!(!sandbox.path("k.s").exists());
+}
+
+/// Gfx908's float add is native only once the optimiser has found the pointer global and the result unused.
+fn saved_temporaries(sandbox: &Sandbox) {
+    sandbox.write("k.hip", KERNEL.replace("int *p", "float *p").replace("fetch_or", "fetch_add"));
+    let arguments = "%bare --offload-arch=gfx908 -O2 -S -o k.s -fatomic=no_fine_grained_memory:on,ignore_denormal_mode:on -save-temps k.hip";
+    sandbox.atomicxx(arguments).clean();
+    assert_eq!(atomics(&fs::read_to_string(sandbox.path("k.s")).unwrap()), ["global_atomic_add_f32"]);
+}
+
+/// Clang's driver gets such a compile whole, and its run does not stand.
+fn block_in_a_system_header(sandbox: &Sandbox) {
+    sandbox.write("system/vendor.h", "inline void f() { [[clang::atomic(remote)]] {} }\n");
+    sandbox.write("a.cpp", "#include <vendor.h>\n");
+    let outcome = sandbox.run(&sandbox.wrapper("atomicxx", "-c a.cpp").env("CPLUS_INCLUDE_PATH", "system"));
+    assert!(
+        outcome.code == Some(1) && outcome.stderr.contains("did you mean 'remote_memory'?"),
+        "{outcome:?}"
+    );
+    assert!(!sandbox.path("a.o").exists());
 }

@@ -217,7 +217,8 @@ const ROWS: &[Row] = &[
     ),
     row(
         "link-time-optimisation",
-        "$CXX -O2 -flto -c a.cpp; $CXX -O2 -flto=thin -c a.cpp -o t.o; $CXX -O2 -flto -c $GPU k.hip",
+        "$CXX -O2 -flto -c a.cpp; $CXX -O2 -flto=thin -c a.cpp -o t.o; $CXX -O2 -flto -c $GPU k.hip
+         : > empty.index; $CXX -O2 -fthinlto-index=empty.index -c -x ir t.o -o backend.o",
     ),
     row("embedded-bitcode", "$CXX -O2 -fembed-bitcode=bitcode -c a.cpp"),
     Row {
@@ -292,7 +293,8 @@ pub fn write_sources(sandbox: &Sandbox, block: &str) {
     for (name, text) in [("a.h", HEADER), ("a.cpp", CPU_SOURCE), ("k.hip", GPU_SOURCE)] {
         sandbox.write(name, text.replace("BLOCK", block));
     }
-    duct::cmd!("touch", "--date=2020-02-02", sandbox.path("a.h")).run().unwrap();
+    // `__TIMESTAMP__` and NVIDIA's line tables record these times.
+    sandbox.shell("touch --date=2020-02-02 a.h k.hip").run().unwrap();
 }
 
 /// The script's command. It sees `compiler` as `$BARE`, and with the flags that every compile needs as `$CXX`.

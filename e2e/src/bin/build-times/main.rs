@@ -16,7 +16,7 @@ const HIP: &str = "%hip --offload-arch=gfx90a -O2 -w -c main.hip";
 const PROMISES: &str = "-fatomic=no_fine_grained_memory:on,ignore_denormal_mode:on";
 
 /// A size's name, its number of kernels, and how many pairs of runs are timed.
-const SIZES: [(&str, usize, usize); 3] = [("tiny", 1, 9), ("usual", 40, 7), ("10x", 400, 5)];
+const SIZES: [(&str, usize, usize); 3] = [("tiny", 1, 11), ("usual", 40, 9), ("10x", 400, 5)];
 
 struct Benchmark {
     sandbox: Sandbox,
@@ -115,7 +115,7 @@ impl Benchmark {
                 if self.wants(&format!("side by side: {name} {size}")) {
                     self.sandbox.write("main.hip", source);
                     let times = self.compare(pairs, arguments, "");
-                    let floor = timing::median((0..3).map(|_| self.floor(arguments)));
+                    let floor = timing::least((0..3).map(|_| self.floor(arguments)));
                     println!("| {name} | {size} | {} | {:.2}x |", ratios(&times), times.ratio.wall / floor);
                 }
             }

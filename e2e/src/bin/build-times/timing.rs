@@ -10,13 +10,11 @@ pub struct Seconds {
 }
 
 pub struct Comparison {
-    /// The median of the first command's runs.
     pub plain: Seconds,
-    /// The median of each pair's ratio, so that a machine whose speed drifts favours neither.
     pub ratio: Seconds,
 }
 
-/// `prepare` is not timed.
+/// Each side's best run counts, since a shared machine only ever adds time. `prepare` is not timed.
 pub fn compare(
     pairs: usize,
     prepare: impl Fn(),
@@ -33,12 +31,12 @@ pub fn compare(
         let early = (index % 2 == 1).then(|| time(ours));
         (time(plain), early.unwrap_or_else(|| time(ours)))
     };
-    let runs: Vec<_> = (0..pairs).map(pair).collect();
-    let summary = |of: fn(f64, f64) -> f64| Seconds {
-        wall: median(runs.iter().map(|(plain, ours)| of(plain.wall, ours.wall))),
-        cpu: median(runs.iter().map(|(plain, ours)| of(plain.cpu, ours.cpu))),
-    };
-    Comparison { plain: summary(|plain, _| plain), ratio: summary(|plain, ours| ours / plain) }
+    let (plain, ours): (Vec<_>, Vec<_>) = (0..pairs).map(pair).unzip();
+    let [plain, ours] = [plain, ours].map(|runs| Seconds {
+        wall: least(runs.iter().map(|run| run.wall)),
+        cpu: least(runs.iter().map(|run| run.cpu)),
+    });
+    Comparison { plain, ratio: Seconds { wall: ours.wall / plain.wall, cpu: ours.cpu / plain.cpu } }
 }
 
 pub fn time(command: &duct::Expression) -> Seconds {
@@ -71,8 +69,6 @@ fn children_cpu() -> f64 {
     [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6).sum()
 }
 
-pub fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<_> = values.collect();
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
+pub fn least(values: impl Iterator<Item = f64>) -> f64 {
+    values.fold(f64::INFINITY, f64::min)
 }
