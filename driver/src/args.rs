@@ -140,6 +140,11 @@ pub enum WarningLevel {
 pub struct JobOptions {
     pub flags: Flags,
     pub unreached: WarningLevel,
+    /// The user asked for IR, and not for a link to compile later.
+    pub shows_ir: bool,
+    /// The user gets to see what the compiler itself writes, and not only an object made of that.
+    pub shows_output: bool,
+    pub is_unsafe_fp: bool,
 }
 
 pub struct CommandLine {
@@ -265,7 +270,14 @@ impl CommandLine {
             (true, false) => WarningLevel::Warning,
             (true, true) => WarningLevel::Error,
         };
-        JobOptions { flags, unreached }
+        let unsafe_fp = self.options().filter(|option| option.ends_with("unsafe-fp-atomics")).last();
+        JobOptions {
+            flags,
+            unreached,
+            shows_ir: self.has("-emit-llvm") && !job.has_prefixed("-flto"),
+            shows_output: self.has("-S") || self.has("-emit-llvm") || job.has_prefixed("-save-temps"),
+            is_unsafe_fp: unsafe_fp == Some("-munsafe-fp-atomics"),
+        }
     }
 }
 

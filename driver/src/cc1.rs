@@ -87,7 +87,7 @@ const FLAGS: [(&[&str], bool, Role); 20] = [
     (&["-opt-record-file", "-opt-record-format", "-opt-record-passes"], true, Role::Record),
     (&["-ftime-trace", "-ftime-trace="], false, Role::Record),
     (&["-fimplicit-module-maps", "-fmodule-map-file="], false, Role::ModuleMap),
-    (&["-coverage-notes-file=", "-stats-file="], false, Role::Everywhere),
+    (&["-coverage-notes-file=", "-stats-file=", "-ffp-contract=", "-fpass-plugin="], false, Role::Everywhere),
     (&["-fthin-link-bitcode=", "-fembed-bitcode="], false, Role::FinalOutput),
     (
         &[
@@ -96,6 +96,7 @@ const FLAGS: [(&[&str], bool, Role); 20] = [
             "-target-cpu",
             "-target-feature",
             "-mllvm",
+            "-load",
             "-main-file-name",
             "-working-directory",
             "-fcuda-include-gpubinary",
@@ -149,6 +150,10 @@ const FIXED_OUTPUTS: [&str; 6] = [
     "-fembed-bitcode=",
     "-gcodeview",
 ];
+
+/// With an option that starts so, a compile in stages does not give quite what a whole one does.
+const SHOW_THE_STAGES: [&str; 6] =
+    ["-load", "-Rpass", "-fsanitize=", "-ftime-trace", "-opt-record-file", "-stack-usage-file"];
 
 /// They name device code that the host's job copies into its output.
 const DEVICE_CODE: [&str; 2] = ["-fcuda-include-gpubinary", "-fembed-offload-object="];
@@ -384,6 +389,17 @@ impl<'a> Cc1<'a> {
             || self.has("-fopenmp")
             || self.has_prefixed("-flto")
             || self.has("-emit-llvm-bc")
+    }
+
+    pub fn shows_its_stages(&self) -> bool {
+        SHOW_THE_STAGES.iter().any(|start| self.has_prefixed(start))
+    }
+
+    /// Whether its backend may fuse any multiply and add. That is an option of the language, which IR lacks.
+    pub fn fuses_freely(&self) -> bool {
+        let mode = self.values("-ffp-contract=").last();
+        mode.map_or(self.text_of("-x").starts_with("cuda"), |mode| mode == "fast")
+            && !self.has_prefixed("-emit-llvm")
     }
 
     /// Whether no other file's code is ever linked with this job's.

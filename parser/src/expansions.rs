@@ -16,7 +16,7 @@ pub struct Expansion {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Outcome {
-    Valid,
+    Valid(Options),
     Invalid(Problem),
     /// A macro made a string of it.
     Stringified,
@@ -30,7 +30,7 @@ pub fn expansions(preprocessed: &[u8]) -> Vec<Expansion> {
     let mut found: Vec<_> = (0..code.len())
         .filter(|&index| is_scaffolding_macro(&code[index].text))
         .map(|index| {
-            (code[index].span.start, check_block(code, index).map_or(Outcome::Valid, Outcome::Invalid))
+            (code[index].span.start, check_block(code, index).map_or_else(Outcome::Invalid, Outcome::Valid))
         })
         .collect();
     let quotes_scaffolding = |token: &&Token| {
@@ -67,20 +67,18 @@ pub fn expansions(preprocessed: &[u8]) -> Vec<Expansion> {
     found.into_iter().map(locate).collect()
 }
 
-fn check_block(code: &[Token], name: usize) -> Option<Problem> {
+fn check_block(code: &[Token], name: usize) -> Result<Options, Problem> {
     let close = closing_paren(code, name + 1);
-    if let Err(problem) = Options::from_tokens(close.map_or(&[], |close| &code[name + 2..close])) {
-        return Some(problem);
-    }
-    let attribute = name..close? + 1;
+    let options = Options::from_tokens(close.map_or(&[], |close| &code[name + 2..close]))?;
+    let attribute = name..close.unwrap_or(name) + 1;
     if placement::is_on_compound_statement(code, attribute.clone()) {
-        return None;
+        return Ok(options);
     }
     let mut message = "'atomic' attribute only applies to compound statements".to_owned();
     if let Some(subject) = placement::subject(code, attribute) {
         message += &format!(", not to {subject}");
     }
-    Some(Problem { message, culprit: None })
+    Err(Problem { message, culprit: None })
 }
 
 /// `# 12 "file" 3`, which gives the number of the line after it.

@@ -10,11 +10,13 @@ mod options;
 mod placement;
 mod prefilter;
 mod sites;
+mod strength;
 
 pub use block_macros::{defines_any, uses_are_valid};
 pub use expansions::{Expansion, Outcome, expansions};
 pub use options::{Key, Options, Problem};
 pub use sites::{FeatureTest, Hint, Scan, Setting, Site, scan};
+pub use strength::{Bounds, Order, Scope};
 
 /// Scaffolding's macros start with this. Their names have to fit in the six letters of `atomic`.
 pub const MACRO_STEM: &str = "__AT";

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::lex::{Token, closing_paren, lex, spells};
+use crate::strength::{Bounds, ORDERS, Order, SCOPES, Scope};
 
 /// An on/off option, named for its "on" state.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -44,7 +45,21 @@ const SPELLINGS: [Spelling; 4] = [
 ];
 
 /// Names that are set aside for options which this version cannot honour.
-const RESERVED: [&str; 4] = ["scope", "order", "aggregate", "no_aggregate"];
+const RESERVED: [&str; 2] = ["aggregate", "no_aggregate"];
+
+/// The options that take a scope or an order, each with an example.
+const VALUED: [(&str, &str); 2] = [("scope", "agent"), ("order", "relaxed")];
+
+/// Values that other languages use, and ours for them.
+const FOREIGN_VALUES: [(&[&str], &str); 7] = [
+    (&["true", "yes", "1"], "on"),
+    (&["false", "no", "0"], "off"),
+    (&["gpu", "grid"], "agent"),
+    (&["cta"], "workgroup"),
+    (&["singlethread"], "thread"),
+    (&["monotonic"], "relaxed"),
+    (&["consume"], "acquire"),
+];
 
 impl Key {
     /// The keys that make a promise when on, and ask for safety when off.
@@ -70,7 +85,11 @@ impl Key {
 
 /// What a block or the flags say. A key that they do not name is `None`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Options([Option<bool>; SPELLINGS.len()]);
+pub struct Options {
+    switches: [Option<bool>; SPELLINGS.len()],
+    pub scope: Bounds<Scope>,
+    pub order: Bounds<Order>,
+}
 
 /// Why an attribute or a flag is rejected.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -90,18 +109,36 @@ impl std::error::Error for Problem {}
 
 impl Options {
     pub fn get(self, key: Key) -> Option<bool> {
-        self.0[key as usize]
+        self.switches[key as usize]
     }
 
     pub fn set(&mut self, key: Key, value: Option<bool>) {
-        self.0[key as usize] = value;
+        self.switches[key as usize] = value;
     }
 
     pub fn is_empty(self) -> bool {
         self == Options::default()
     }
 
-    /// Whether any promise is made or refused.
+    pub fn names_scope_or_order(self) -> bool {
+        self.scope != Bounds::default() || self.order != Bounds::default()
+    }
+
+    pub fn makes_a_promise(self) -> bool {
+        self != self.only_safety()
+    }
+
+    pub fn asks_for_safety(self) -> bool {
+        self.only_safety().names_a_promise()
+            || self.scope.floor > Some(Scope::Thread)
+            || self.strengthens_order()
+    }
+
+    pub fn strengthens_order(self) -> bool {
+        self.order.least() != Order::Relaxed
+    }
+
+    /// Whether any of [`Key::PROMISES`] is made or refused.
     pub fn names_a_promise(self) -> bool {
         Key::PROMISES.iter().any(|&key| self.get(key).is_some())
     }
@@ -113,7 +150,28 @@ impl Options {
     /// These options, with the keys that they leave open taken from `weaker`.
     #[must_use]
     pub fn over(self, weaker: Options) -> Options {
-        Options(std::array::from_fn(|index| self.0[index].or(weaker.0[index])))
+        Options {
+            switches: std::array::from_fn(|index| self.switches[index].or(weaker.switches[index])),
+            scope: self.scope.over(weaker.scope),
+            order: self.order.over(weaker.order),
+        }
+    }
+
+    /// These options, less all that may make code less safe.
+    #[must_use]
+    pub fn only_safety(mut self) -> Options {
+        (self.scope.ceiling, self.order.ceiling) = (None, None);
+        self.without_promises(&Key::PROMISES)
+    }
+
+    /// `name` is one of [`VALUED`].
+    fn set_valued(&mut self, name: &str, value: &str, is_block: bool) -> Result<(), Problem> {
+        if name == "scope" {
+            self.scope = Bounds::new(look_up(name, value, &SCOPES)?, is_block);
+        } else {
+            self.order = Bounds::new(look_up(name, value, &ORDERS)?, is_block);
+        }
+        Ok(())
     }
 
     /// These options, less any promise among `keys`. Requests for safety stay.
@@ -140,15 +198,27 @@ impl Options {
                 return Err(expected_option(tokens.get(at)));
             };
             let name = word.lossy();
-            let Some((key, on)) = Key::of_block_word(&word.text) else {
+            if let Some(example) = example_value(&name) {
+                let has_value = spells(tokens, at + 1, &["("]) && spells(tokens, at + 3, &[")"]);
+                if negated || !has_value {
+                    let fault = if negated { "cannot be negated" } else { "needs one value" };
+                    return Err(error(
+                        format!("atomic option '{name}' {fault}; write it as in '{name}({example})'"),
+                        &name,
+                    ));
+                }
+                options.set_valued(&name, &tokens[at + 2].lossy(), true)?;
+                at += 3;
+            } else if let Some((key, on)) = Key::of_block_word(&word.text) {
+                options.set(key, Some(on != negated));
+            } else {
                 let known = SPELLINGS.iter().flat_map(|spelling| [spelling.on, spelling.off]);
                 return Err(unknown_option(&name, known));
-            };
-            options.set(key, Some(on != negated));
+            }
             match tokens.get(at + 1) {
                 None => return Ok(options),
                 Some(next) if next.is(",") => at += 2,
-                Some(_) if closing_paren(tokens, at + 1).is_some() => {
+                Some(_) if example_value(&name).is_none() && closing_paren(tokens, at + 1).is_some() => {
                     return Err(error(format!("atomic option '{name}' takes no value"), &name));
                 }
                 Some(next) => {
@@ -164,20 +234,23 @@ impl Options {
         let mut options = Options::default();
         for item in text.split(',') {
             let (name, value) = item.split_once(':').unwrap_or((item, ""));
-            let key = flag_key(name.trim())?;
-            let on = match value.trim() {
-                "on" => true,
-                "off" => false,
-                "" => return Err(error(format!("atomic option '{name}' needs ':on' or ':off'"), name)),
-                other => {
-                    let meant = nearest_value(other);
-                    let message = format!(
-                        "invalid value '{other}' for atomic option '{name}'; did you mean '{meant}'?"
-                    );
-                    return Err(error(message, other));
+            let (name, value) = (name.trim(), value.trim());
+            match example_value(name) {
+                Some(example) if value.is_empty() => {
+                    return Err(error(
+                        format!("atomic option '{name}' needs a value, as in '{name}:{example}'"),
+                        name,
+                    ));
                 }
-            };
-            options.set(key, Some(on));
+                Some(_) => options.set_valued(name, value, false)?,
+                None => {
+                    let key = flag_key(name)?;
+                    if value.is_empty() {
+                        return Err(error(format!("atomic option '{name}' needs ':on' or ':off'"), name));
+                    }
+                    options.set(key, Some(look_up(name, value, &[("on", true), ("off", false)])?));
+                }
+            }
         }
         Ok(options)
     }
@@ -218,16 +291,20 @@ fn unknown_option<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Probl
     if RESERVED.contains(&name) {
         return error(format!("atomic option '{name}' is not supported by this version of atomicc"), name);
     }
-    let meant = nearest(name, known);
+    let meant = nearest(name, known.chain(VALUED.map(|(name, _)| name)));
     error(format!("unknown atomic option '{name}'; did you mean '{meant}'?"), name)
 }
 
-fn nearest_value(value: &str) -> &'static str {
-    match value {
-        "true" | "yes" | "1" => "on",
-        "false" | "no" | "0" => "off",
-        _ => nearest(value, ["on", "off"].into_iter()),
-    }
+fn example_value(name: &str) -> Option<&'static str> {
+    VALUED.iter().find(|row| row.0 == name).map(|row| row.1)
+}
+
+fn look_up<T: Copy>(name: &str, value: &str, values: &[(&str, T)]) -> Result<T, Problem> {
+    values.iter().find(|row| row.0 == value).map(|row| row.1).ok_or_else(|| {
+        let ours = FOREIGN_VALUES.iter().find(|row| row.0.contains(&value)).map_or(value, |row| row.1);
+        let meant = nearest(ours, values.iter().map(|row| row.0));
+        error(format!("invalid value '{value}' for atomic option '{name}'; did you mean '{meant}'?"), value)
+    })
 }
 
 /// Prefers a name that `word` abbreviates: by edits alone, `no_remote` is nearer to its opposite.
@@ -261,6 +338,9 @@ mod tests {
         assert!(message(Options::parse_block("fine_graned_memory")).ends_with("'fine_grained_memory'?"));
         assert!(message(Options::parse_flag("no_remote_memory:false")).ends_with("'off'?"));
         assert!(message(Options::parse_flag("remote_memory:on")).contains("'no_remote_memory'"));
+        assert!(message(Options::parse_block("scope(agnet)")).ends_with("'agent'?"));
+        assert!(message(Options::parse_block("scop(agent)")).ends_with("'scope'?"));
+        assert!(message(Options::parse_flag("order:monotonic")).ends_with("'relaxed'?"));
         assert!(message(Options::parse_flag("through_calls:on")).ends_with("in a block"));
     }
 
@@ -274,11 +354,20 @@ mod tests {
             "!!remote_memory",
             "remote_memory(1)",
             "remote_memory x",
+            "scope",
+            "scope()",
+            "scope(agent, system)",
+            "!scope(agent)",
+            "order(agent)",
+            "order(relaxed)(x)",
+            "scope:agent",
             "\"remote_memory\"",
         ] {
             assert!(Options::parse_block(text).is_err(), "{text}");
         }
-        for text in ["", ",", "no_remote_memory", "no_remote_memory:on,", ":on"] {
+        for text in
+            ["", ",", "no_remote_memory", "no_remote_memory:on,", ":on", "scope", "order:on", "scope(agent)"]
+        {
             assert!(Options::parse_flag(text).is_err(), "{text}");
         }
     }

@@ -40,6 +40,8 @@ pub struct Site {
     pub hint: Option<Hint>,
     /// The name and offset of each call that has it in an argument. A macro may make a string of that.
     pub within: Vec<(String, usize)>,
+    /// `None` if only the preprocessed text can tell.
+    pub options: Option<Options>,
 }
 
 /// A test for the attribute, and text no longer than it that makes the test true on every clang.
@@ -133,9 +135,14 @@ impl Scan {
                 if attribute.is_atomic {
                     shared.extend(attribute.whole.start..attribute.name);
                     let setting = if alone { Setting::Alone } else { specifier.setting };
-                    self.push_site(tokens, attribute.name, shared.drain(..), setting);
                     let options = tokens.get(attribute.name + 2..attribute.whole.end - 1).unwrap_or_default();
-                    self.needs_expansion |= Options::from_tokens(options).is_err();
+                    self.push_site(
+                        tokens,
+                        attribute.name,
+                        shared.drain(..),
+                        setting,
+                        Options::from_tokens(options).ok(),
+                    );
                 } else if let (Some(hint), Some(site)) =
                     (hint(tokens, attribute), self.sites.get_mut(first_site))
                 {
@@ -158,8 +165,7 @@ impl Scan {
         let may_be_bracketed = spells(tokens, 0, &["#"])
             || tokens[..at].last().is_none_or(|before| before.is_any(&["(", ",", "[", "="]));
         (may_be_bracketed && is_qualified_name(tokens, at)).then(|| {
-            self.push_site(tokens, at + 3, at..at + 3, Setting::Brackets);
-            self.needs_expansion = true;
+            self.push_site(tokens, at + 3, at..at + 3, Setting::Brackets, None);
             at + 4
         })
     }
@@ -177,13 +183,16 @@ impl Scan {
         name: usize,
         decoration: impl Iterator<Item = usize>,
         setting: Setting,
+        options: Option<Options>,
     ) {
+        self.needs_expansion |= options.is_none();
         self.sites.push(Site {
             name: tokens[name].span.clone(),
             decoration: decoration.map(|index| tokens[index].span.clone()).collect(),
             setting,
             hint: None,
             within: Vec::new(),
+            options,
         });
     }
 }

@@ -1,78 +1,109 @@
-//! A read-modify-write as a compare-and-swap loop. Nothing here depends on the target.
+//! An update as a compare-and-swap loop. Nothing here depends on the target but for its byte order, little-endian.
 
-use crate::ir::{Builder, Operand, Rmw, syncscope};
+use atomicc_parser::Order;
+
+use crate::ir::{Atomic, Builder, Comparison, Operand};
+
+/// Emits one atomic instruction, and returns its result.
+pub type Emit<'a> = &'a dyn Fn(&mut Builder, &Atomic) -> Option<Operand>;
 
 /// Whether [`build`] knows this operation and type.
-pub fn supports(rmw: &Rmw) -> bool {
-    rmw.value.bits().is_some() && apply(&mut Builder::new(""), rmw, &rmw.value).is_some()
+pub fn supports(atomic: &Atomic) -> bool {
+    atomic.value.bits().is_some() && apply(&mut Builder::new(""), atomic, &atomic.value).is_some()
 }
 
-/// Emits the loop, and returns the value that was replaced.
-pub fn build(builder: &mut Builder, rmw: &Rmw) -> Option<Operand> {
-    // Bits are compared, not numbers: NaN never equals itself, and -0.0 equals 0.0.
-    let integer = format!("i{}", rmw.value.bits()?);
-    let pointer = builder.cast(
-        "bitcast",
-        &rmw.pointer,
-        &rmw.pointer.pointer_type(&integer, rmw.pointer.address_space()),
-    );
-    let (volatile, scope, align) = (rmw.volatility(), syncscope(&rmw.scope), rmw.align);
+/// Emits the loop, whose load and exchange go through `emit`. Returns the value that was replaced.
+pub fn build(builder: &mut Builder, atomic: &Atomic, emit: Emit) -> Option<Operand> {
+    let word = Word::around(builder, atomic)?;
+    let on_word = |operation, value| Atomic {
+        volatile: atomic.volatile,
+        ..Atomic::relaxed(operation, word.pointer.clone(), value, &atomic.scope)
+    };
     let entry = builder.current_block();
-    let first = first_load(builder, rmw, &pointer, &integer);
+    let first = emit(builder, &on_word("load", Operand::new(&word.ty, "")))?;
 
     let [repeat, done, seen] = [(); 3].map(|()| builder.fresh());
     builder.emit(format!("br label %{repeat}"));
     builder.start_block(&repeat);
     let expected = builder
-        .value(&integer, format!("phi {integer} [ {}, %{entry} ], [ %{seen}, %{repeat} ]", first.value));
-    let old = builder.cast("bitcast", &expected, &rmw.value.ty);
-    let new = apply(builder, rmw, &old)?;
-    let new = builder.cast("bitcast", &new, &integer);
-    let attachments: String = rmw.attachments.iter().flat_map(|attachment| [", ", attachment]).collect();
-    let exchange = format!(
-        "cmpxchg {volatile}{pointer}, {expected}, {new} {scope}{} monotonic, align {align}{attachments}",
-        rmw.order
-    );
-    let outcome = builder.value(&format!("{{ {integer}, i1 }}"), exchange);
+        .value(&word.ty, format!("phi {} [ {}, %{entry} ], [ %{seen}, %{repeat} ]", word.ty, first.value));
+    let old = word.extract(builder, &expected, &atomic.value);
+    let new = apply(builder, atomic, &old)?;
+    let exchange = Atomic {
+        order: atomic.merged_order(),
+        attachments: atomic.attachments.clone(),
+        ..on_word("cmpxchg", word.insert(builder, &expected, &new))
+    };
+    let comparison = Some(Comparison { expected, failure: Order::Relaxed, is_weak: false });
+    let outcome = emit(builder, &Atomic { comparison, ..exchange })?;
     builder.emit(format!("%{seen} = extractvalue {outcome}, 0"));
     let succeeded = builder.value("i1", format!("extractvalue {outcome}, 1"));
     builder.emit(format!("br {succeeded}, label %{done}, label %{repeat}"));
     builder.start_block(&done);
-    Some(builder.cast("bitcast", &Operand::new(&integer, &format!("%{seen}")), &rmw.value.ty))
+    Some(word.extract(builder, &Operand::new(&word.ty, &format!("%{seen}")), &atomic.value))
 }
 
-/// LLVM 14 has no atomic load of 8 or 16 bits, so those are cut from the little-endian word around
-/// them, which their compare-and-swap reads anyway.
-fn first_load(builder: &mut Builder, rmw: &Rmw, pointer: &Operand, integer: &str) -> Operand {
-    let load = |builder: &mut Builder, ty: &str, pointer: &Operand, align: u32| {
-        builder.value(
-            ty,
-            format!(
-                "load atomic {}{ty}, {pointer} {}monotonic, align {align}",
-                rmw.volatility(),
-                syncscope(&rmw.scope)
-            ),
-        )
-    };
-    if !matches!(integer, "i8" | "i16") {
-        return load(builder, integer, pointer, rmw.align);
+/// The integer that hardware updates: the value's own bits, or the aligned 32 around a narrower one.
+/// Bits are compared, not numbers, since NaN never equals itself and -0.0 equals 0.0.
+pub struct Word {
+    pub pointer: Operand,
+    pub ty: String,
+    /// Where a narrower value lies in it, in bits.
+    shift: Option<Operand>,
+}
+
+impl Word {
+    pub fn around(builder: &mut Builder, atomic: &Atomic) -> Option<Word> {
+        let (bits, mut pointer, mut shift) = (atomic.value.bits()?, atomic.pointer.clone(), None);
+        let pointer_to = |element| atomic.pointer.pointer_type(element, atomic.pointer.address_space());
+        if bits < 32 {
+            let address = builder.cast("ptrtoint", &pointer, "i32");
+            let offset = builder.value("i32", format!("and {address}, 3"));
+            let back = builder.value("i32", format!("sub i32 0, {}", offset.value));
+            let byte = builder.cast("bitcast", &pointer, &pointer_to("i8"));
+            pointer = builder.value(&byte.ty, format!("getelementptr i8, {byte}, {back}"));
+            shift = Some(builder.value("i32", format!("shl {offset}, 3")));
+        }
+        let ty = format!("i{}", bits.max(32));
+        Some(Word { pointer: builder.cast("bitcast", &pointer, &pointer_to(&ty)), ty: ty.clone(), shift })
     }
-    let pointer_to = |element| pointer.pointer_type(element, pointer.address_space());
-    let address = builder.cast("ptrtoint", pointer, "i32");
-    let offset = builder.value("i32", format!("and {address}, 3"));
-    let back = builder.value("i32", format!("sub i32 0, {}", offset.value));
-    let byte = builder.cast("bitcast", pointer, &pointer_to("i8"));
-    let start = builder.value(&byte.ty, format!("getelementptr i8, {byte}, {back}"));
-    let start = builder.cast("bitcast", &start, &pointer_to("i32"));
-    let word = load(builder, "i32", &start, 4);
-    let shift = builder.value("i32", format!("shl {offset}, 3"));
-    let shifted = builder.value("i32", format!("lshr {word}, {}", shift.value));
-    builder.cast("trunc", &shifted, integer)
+
+    /// The value in `word`, of the type of `like`.
+    pub fn extract(&self, builder: &mut Builder, word: &Operand, like: &Operand) -> Operand {
+        let Some(shift) = &self.shift else { return builder.cast("bitcast", word, &like.ty) };
+        let shifted = builder.value(&self.ty, format!("lshr {word}, {}", shift.value));
+        let bits = builder.cast("trunc", &shifted, &like.integer_type());
+        builder.cast("bitcast", &bits, &like.ty)
+    }
+
+    /// `word` with `value` in its place.
+    pub fn insert(&self, builder: &mut Builder, word: &Operand, value: &Operand) -> Operand {
+        let bits = builder.cast("bitcast", value, &value.integer_type());
+        let Some(shift) = &self.shift else { return bits };
+        let [place, placed] = [&Operand::new(&bits.ty, "-1"), &bits].map(|narrow| {
+            let wide = builder.cast("zext", narrow, &self.ty);
+            builder.value(&self.ty, format!("shl {wide}, {}", shift.value))
+        });
+        let others = builder.value(&self.ty, format!("xor {place}, -1"));
+        let kept = builder.value(&self.ty, format!("and {word}, {}", others.value));
+        builder.value(&self.ty, format!("or {kept}, {}", placed.value))
+    }
 }
 
-/// The value that `rmw` stores where it finds `old`.
-pub fn apply(builder: &mut Builder, rmw: &Rmw, old: &Operand) -> Option<Operand> {
-    let (value, ty) = (&rmw.value, &*rmw.value.ty);
+/// Does it with plain accesses, for memory that no other thread sees. Returns the value that was there.
+pub fn without_atomicity(builder: &mut Builder, atomic: &Atomic) -> Option<Operand> {
+    let Atomic { pointer, value: Operand { ty, .. }, align, .. } = atomic;
+    let old = builder.value(ty, format!("load {ty}, {pointer}, align {align}"));
+    if atomic.operation != "load" {
+        let new = apply(builder, atomic, &old)?;
+        builder.emit(format!("store {new}, {pointer}, align {align}"));
+    }
+    Some(old)
+}
+
+/// The value that `atomic` stores where it finds `old`.
+fn apply(builder: &mut Builder, atomic: &Atomic, old: &Operand) -> Option<Operand> {
+    let (value, ty) = (&atomic.value, &*atomic.value.ty);
     let constant = |number: &str| Operand::new(ty, number);
     let binary = |builder: &mut Builder, opcode: &str, left: &Operand, right: &Operand| {
         builder.value(ty, format!("{opcode} {left}, {}", right.value))
@@ -90,11 +121,15 @@ pub fn apply(builder: &mut Builder, rmw: &Rmw, old: &Operand) -> Option<Operand>
     let intrinsic = |builder: &mut Builder, name: &str| {
         builder.call(ty, &format!("llvm.{name}.{}", value.overload()), &[old, value])
     };
-    Some(match &*rmw.operation {
+    Some(match &*atomic.operation {
         opcode @ ("add" | "sub" | "and" | "or" | "xor" | "fadd" | "fsub") => {
             binary(builder, opcode, old, value)
         }
-        "xchg" => value.clone(),
+        "xchg" | "store" => value.clone(),
+        "cmpxchg" => {
+            let matches = compare(builder, "eq", &atomic.comparison.as_ref()?.expected);
+            select(builder, matches, value, old)
+        }
         "nand" => {
             let both = binary(builder, "and", old, value);
             binary(builder, "xor", &both, &constant("-1"))
@@ -107,6 +142,8 @@ pub fn apply(builder: &mut Builder, rmw: &Rmw, old: &Operand) -> Option<Operand>
         "fmax" => intrinsic(builder, "maxnum"),
         "fminimum" => intrinsic(builder, "minimum"),
         "fmaximum" => intrinsic(builder, "maximum"),
+        "fminimumnum" => intrinsic(builder, "minimumnum"),
+        "fmaximumnum" => intrinsic(builder, "maximumnum"),
         "usub_sat" => intrinsic(builder, "usub.sat"),
         "usub_cond" => {
             let (fits, difference) = (compare(builder, "uge", value), binary(builder, "sub", old, value));

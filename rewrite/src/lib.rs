@@ -2,21 +2,28 @@
 //!
 //! 1. [`source`] turns each attribute into a marker that every clang compiles.
 //! 2. [`resolve()`] reads the markers in unoptimised IR, and tags each atomic with its options.
-//! 3. [`amdgpu::lower`] turns the tags, in optimised IR, into what this backend needs to see.
+//! 3. [`amdgpu::lower`] or [`nvptx::lower`] turns the tags, in optimised IR, into what this backend needs to see.
 //!
 //! No file or process is touched here, and IR that is not edited is copied byte for byte.
 
 pub mod amdgpu;
 mod cas_loop;
+mod cpu;
 pub mod embed;
 mod ir;
 mod marker;
+mod marks;
+pub mod nvptx;
 mod request;
 mod resolve;
 pub mod source;
+mod tagging;
 
+pub use ir::allow_fusion;
 pub use marker::Location;
-pub use resolve::{Flags, Notice, Resolved, Settings, Severity, TargetRegions, resolve, target_regions};
+pub use resolve::{
+    Flags, Notice, Resolved, Settings, Severity, Target, TargetRegions, resolve, target_regions,
+};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

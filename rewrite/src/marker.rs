@@ -39,32 +39,54 @@ pub struct Location {
     end_column: usize,
 }
 
+impl Location {
+    pub(crate) fn of_line(file: Vec<u8>, line: usize) -> Location {
+        Location { file, line, end_column: 0 }
+    }
+}
+
+/// A call of `__builtin_annotation`.
+pub struct Annotation<'a> {
+    pub call: Call<'a>,
+    /// Its text, after the prefix.
+    pub text: String,
+}
+
+impl<'a> Annotation<'a> {
+    /// `None` unless its text starts with `prefix`, as the user's own do not.
+    pub fn read(line: &'a str, module: &Module, prefix: &str) -> Option<Annotation<'a>> {
+        let call = line
+            .contains(INTRINSIC)
+            .then(|| Call::parse(line))?
+            .filter(|call| call.callee.starts_with(INTRINSIC))?;
+        let text =
+            String::from_utf8_lossy(string(call.arguments.get(1)?, module)?.strip_prefix(prefix.as_bytes())?)
+                .into_owned();
+        Some(Annotation { call, text })
+    }
+}
+
+fn string(argument: &str, module: &Module) -> Option<Vec<u8>> {
+    let global = module.entity(&argument[symbols(argument, b'@').next()?])?;
+    let (_, text) = global.text.split_once(" c\"")?;
+    Some(unescape(text.split_once("\\00\"")?.0))
+}
+
 pub struct Marker {
     pub options: Options,
     pub location: Location,
 }
 
 impl Marker {
-    /// `None` for any other instruction, the user's own annotations included.
+    /// `None` for any other instruction.
     pub fn read(line: &str, module: &Module) -> Result<Option<Marker>, Error> {
-        let Some(call) = Call::parse(line).filter(|call| call.callee.starts_with(INTRINSIC)) else {
-            return Ok(None);
-        };
-        let string = |index: usize| {
-            let argument = call.arguments.get(index)?;
-            let global = module.entity(&argument[symbols(argument, b'@').next()?])?;
-            let (_, text) = global.text.split_once(" c\"")?;
-            Some(unescape(text.split_once("\\00\"")?.0))
-        };
+        let Some(Annotation { call, text }) = Annotation::read(line, module, PREFIX) else { return Ok(None) };
         let number = |index: usize| call.arguments.get(index)?.rsplit(' ').next()?.parse().ok();
-        let text = string(1).unwrap_or_default();
-        let Some(options) = text.strip_prefix(PREFIX.as_bytes()) else {
-            return Ok(None);
-        };
         let read = || {
+            let file = string(call.arguments.get(2)?, module)?;
             Some(Marker {
-                options: Options::parse_block(&String::from_utf8_lossy(options)).ok()?,
-                location: Location { file: string(2)?, line: number(3)?, end_column: number(0)? },
+                options: Options::parse_block(&text).ok()?,
+                location: Location { file, line: number(3)?, end_column: number(0)? },
             })
         };
         read().map(Some).ok_or_else(|| Error::unreadable(line))

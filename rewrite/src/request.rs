@@ -3,12 +3,17 @@
 //! The optimiser drops unknown metadata and merges atomics that differ only in it. It does neither
 //! to a synchronisation scope, so the request travels as the name of a private one.
 
+use std::collections::HashSet;
+
 use atomicc_parser::{Key, Options};
 
-pub const TAG_PREFIX: &str = "atomicc:";
+use crate::Error;
+use crate::ir::Atomic;
+
+const TAG_PREFIX: &str = "atomicc:";
 
 /// LLVM numbers a module's scopes in eight bits. This leaves room for the real ones.
-pub const MOST_TAGS: usize = 230;
+const MOST_TAGS: usize = 230;
 
 /// Where an atomic stands on one promise.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -64,38 +69,81 @@ impl Promises {
     }
 }
 
+/// What became of an atomic's scope and order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Strength {
+    AsWritten,
+    Changed,
+    NarrowedFromSystem,
+}
+
+const STRENGTHS: [Strength; 3] = [Strength::AsWritten, Strength::Changed, Strength::NarrowedFromSystem];
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Request {
     pub stances: Stances,
-    /// The source has an integer add, which is safe on any memory, whatever the optimiser makes of it.
-    pub is_add: bool,
+    pub strength: Strength,
+    /// The operation to aim for, if that is not just the instruction's own. Otherwise it is empty.
+    pub operation: String,
     /// The real scope.
     pub scope: String,
 }
 
 impl Request {
-    pub fn tag(&self) -> String {
-        let letters: String = self
-            .stances
-            .0
-            .iter()
-            .flat_map(|stance| LETTERS.iter().filter(move |row| row.0 == *stance))
-            .map(|row| row.1)
-            .collect();
-        format!("{TAG_PREFIX}{letters}:{}:{}", if self.is_add { "add" } else { "" }, self.scope)
-    }
-
-    pub fn from_tag(tag: &str) -> Option<Request> {
-        let (letters, rest) = tag.strip_prefix(TAG_PREFIX)?.split_once(':')?;
-        let (operation, scope) = rest.split_once(':')?;
+    fn from_tag(tag: &str) -> Option<Request> {
+        let [letters, strength, operation, scope] =
+            Vec::from_iter(tag.strip_prefix(TAG_PREFIX)?.splitn(4, ':'))[..]
+        else {
+            return None;
+        };
         let stances: Option<Vec<_>> = letters
             .chars()
             .map(|letter| LETTERS.iter().find(|row| row.1 == letter).map(|row| row.0))
             .collect();
         Some(Request {
             stances: Stances(stances?.try_into().ok()?),
-            is_add: operation == "add",
+            strength: *STRENGTHS.get(strength.parse::<usize>().ok()?)?,
+            operation: operation.into(),
             scope: scope.into(),
         })
+    }
+
+    /// The atomic on this line with its real scope back, if it has a tag.
+    pub fn read(line: &str) -> Result<Option<(Atomic, Request)>, Error> {
+        if !Request::is_in(line) {
+            return Ok(None);
+        }
+        let atomic = Atomic::parse(line);
+        let (atomic, request) = atomic
+            .and_then(|atomic| Request::from_tag(&atomic.scope).map(|request| (atomic, request)))
+            .ok_or_else(|| Error::unreadable(line))?;
+        Ok(Some((Atomic { scope: request.scope.clone(), ..atomic }, request)))
+    }
+
+    pub fn is_in(text: &str) -> bool {
+        text.contains("syncscope(\"atomicc:")
+    }
+}
+
+/// The tags of one module.
+#[derive(Default)]
+pub struct Tags(HashSet<String>);
+
+impl Tags {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The text of `atomic`, carrying `request`, in the place of `line`.
+    pub fn attach(&mut self, request: &Request, mut atomic: Atomic, line: &str) -> Result<String, Error> {
+        let Request { stances, strength, operation, scope } = request;
+        let rows = stances.0.iter().flat_map(|stance| LETTERS.iter().filter(move |row| row.0 == *stance));
+        let letters: String = rows.map(|row| row.1).collect();
+        atomic.scope = format!("{TAG_PREFIX}{letters}:{}:{operation}:{scope}", *strength as usize);
+        self.0.insert(atomic.scope.clone());
+        if self.0.len() > MOST_TAGS {
+            return Err(Error::TooManyRequests(MOST_TAGS));
+        }
+        Ok(atomic.in_place_of(line))
     }
 }

@@ -45,6 +45,10 @@ impl Compile<'_> {
         if is_changed {
             return Ok(Check::OverlayChanged);
         }
+        let valid = code.iter().filter_map(|block| {
+            if let Expanded::Valid(options) = block.outcome { Some(options) } else { None }
+        });
+        self.overlay.expanded_options = valid.collect();
         let error = |Expansion { file, line, outcome, .. }: Expansion| {
             let Expanded::Invalid(problem) = outcome else { return None };
             let position =

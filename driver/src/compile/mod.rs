@@ -3,6 +3,7 @@
 mod findings;
 mod records;
 mod stages;
+mod strategy;
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -10,21 +11,22 @@ use std::process::{ExitStatus, Output};
 use std::sync::{Arc, OnceLock};
 use std::{fs, mem};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use atomicc_rewrite::source::{Blocks, restore_checksums, restore_debug_info};
-use atomicc_rewrite::{Settings, TargetRegions, amdgpu};
+use atomicc_rewrite::{Flags, Notice, Settings, Target, TargetRegions, allow_fusion, amdgpu, nvptx};
 use bstr::ByteSlice;
 
 use crate::args::JobOptions;
 use crate::cc1::{Action, Cc1, Processor, Stage};
 use crate::diagnostics::Diagnostic;
 use crate::inputs::Inputs;
-use crate::overlay::Overlay;
+use crate::overlay::{Overlay, mentions_prelude};
 use crate::probes::Prober;
 use crate::process::reported_failure;
 use crate::scratch::Scratch;
 use findings::Check;
 use records::Records;
+use strategy::Progress;
 
 /// A file that is being made. Its path comes when it is whole.
 pub type LateFile = Arc<OnceLock<PathBuf>>;
@@ -54,6 +56,7 @@ pub struct Compile<'a> {
     overlay: Overlay<'a>,
     records: Records,
     handover: Handover,
+    progress: Progress,
 }
 
 impl<'a> Compile<'a> {
@@ -66,17 +69,26 @@ impl<'a> Compile<'a> {
         scratch: &'a Scratch,
     ) -> Result<(Outcome, Handover)> {
         let continued = before.filter(|before| before.is_resolved && !job.reads_source());
-        if continued.is_some() {
-            options.flags = Default::default();
+        if continued.is_some() || job.processor() == Processor::Cpu {
+            options.flags = Flags::default();
         }
+        let progress = if continued.is_some() { Progress::Continued } else { Progress::Open };
         let handover = Handover {
             target_regions: before.map(|before| before.target_regions.clone()).unwrap_or_default(),
             is_resolved: job.action() == Action::GenerateCode,
             tagged_ir: None,
         };
         let overlay = Overlay::new(job, inputs)?;
-        let mut compile =
-            Compile { job, options, scratch, device_code, overlay, records: Records::default(), handover };
+        let mut compile = Compile {
+            job,
+            options,
+            scratch,
+            device_code,
+            overlay,
+            records: Records::default(),
+            handover,
+            progress,
+        };
         let outcome = match continued.and_then(|before| before.tagged_ir.as_ref()) {
             Some(path) => {
                 let nothing = Output { status: ExitStatus::default(), ..reported_failure() };
@@ -93,13 +105,18 @@ impl<'a> Compile<'a> {
         let mut first = loop {
             let stage = if self.is_split()? { Stage::Front(&ir_file) } else { Stage::Whole };
             let Some(output) = self.run_on_source(stage, self.blocks())? else { continue };
+            let scaffolding = |this: &Self| (this.blocks(), this.marks(), this.overlay.substitutions().len());
+            let used = scaffolding(self);
             let needs_check = self.blocks().is_some() && self.overlay.needs_expansion(self.job);
             match if needs_check { self.check_blocks()? } else { Check::Passed } {
-                Check::Passed => break output,
+                Check::Passed if used == scaffolding(self) => break output,
                 Check::Failed(errors) => return Ok(self.outcome(reported_failure(), errors)),
-                Check::OverlayChanged => {}
+                Check::Passed | Check::OverlayChanged => {}
             }
         };
+        if mentions_prelude(&first.stderr) && self.marks().any() && !self.job.precompiles() {
+            first.stderr = self.diagnose_unmarked()?;
+        }
         if first.status.success() && self.may_enclose_target_regions() {
             first = self.find_target_regions()?.unwrap_or(first);
         }
@@ -116,54 +133,20 @@ impl<'a> Compile<'a> {
         Ok(self.outcome(first, Vec::new()))
     }
 
-    /// What becomes of the blocks in this job, or `None` if they stay as written.
-    fn blocks(&self) -> Option<Blocks> {
-        match (self.job.action(), self.job.processor()) {
-            _ if !self.job.reads_source() => None,
-            (Action::Preprocess, _) => None,
-            (Action::Inspect, _) | (_, Processor::Cpu) => Some(Blocks::Erased),
-            _ => Some(Blocks::Marked),
-        }
-    }
-
-    fn has_markers(&self) -> bool {
-        self.overlay.has_blocks() && self.blocks() == Some(Blocks::Marked)
-    }
-
-    fn has_flags(&self) -> bool {
-        !self.options.flags.is_empty()
-            && matches!(self.job.processor(), Processor::Amdgpu | Processor::AmdSpirv)
-    }
-
-    fn is_split(&self) -> Result<bool> {
-        let is_governed = self.has_markers() || self.has_flags();
-        if is_governed && self.job.processor() == Processor::AmdSpirv {
-            bail!("atomic options cannot be honoured for SPIR-V; name the GPU with --offload-arch");
-        }
-        if self.has_markers() && self.job.precompiles() && self.job.action() != Action::PrecompileHeader {
-            bail!(
-                "atomic blocks cannot be honoured in the device code of a module interface; move them to a header"
-            );
-        }
-        let misrecords_sources = self.job.seals_sources() && !self.overlay.substitutions().is_empty();
-        Ok(self.job.action() == Action::GenerateCode && (is_governed || misrecords_sources))
-    }
-
-    fn target(&self) -> amdgpu::Target {
-        amdgpu::Target { architecture: self.job.architecture(), is_linked_as_ir: self.job.is_linked_as_ir() }
-    }
-
     /// The stages after the front end.
     fn resolve(&mut self, output: Output, front: &Path) -> Result<Outcome> {
         let mut ir = read_ir(front)?;
         if self.job.records_sources() {
             ir = restore_debug_info(ir, &self.overlay.substitutions());
         }
+        if self.job.fuses_freely() {
+            ir = allow_fusion(&ir);
+        }
         let target = self.target();
         let settings = Settings {
             flags: self.options.flags,
             is_whole_program: self.job.is_whole_program(),
-            amdgpu: (self.job.processor() == Processor::Amdgpu).then_some(&target),
+            target: &target,
             target_regions: &self.handover.target_regions,
         };
         let (path, resolved) =
@@ -172,6 +155,10 @@ impl<'a> Compile<'a> {
         let diagnostics = self.diagnostics_of(resolved.notices)?;
         if diagnostics.iter().any(|diagnostic| diagnostic.is_error) {
             return Ok(self.outcome(Output { stderr: output.stderr, ..reported_failure() }, diagnostics));
+        }
+        if !resolved.is_changed && self.is_better_whole() {
+            self.progress = Progress::Unmarked;
+            return Ok(Outcome { diagnostics, ..self.start()? });
         }
         self.generate(output, &path, resolved.has_tags, diagnostics)
     }
@@ -182,7 +169,7 @@ impl<'a> Compile<'a> {
         mut output: Output,
         resolved: &Path,
         has_tags: bool,
-        diagnostics: Vec<Diagnostic>,
+        mut diagnostics: Vec<Diagnostic>,
     ) -> Result<Outcome> {
         let front_diagnostics = output.stderr.len();
         let mut ir = resolved.to_owned();
@@ -192,8 +179,16 @@ impl<'a> Compile<'a> {
             ir = self.scratch.reserve("ll");
             self.run_on_ir(Stage::Optimise(&ir), resolved, &mut output)?;
         }
+        if output.status.success() && has_tags {
+            let errors;
+            (ir, errors) = self.lower(&ir)?;
+            // A job that goes on from the tagged IR judges it, once it is optimised.
+            if !errors.is_empty() && self.handover.tagged_ir.is_none() {
+                diagnostics.extend(self.diagnostics_of(errors)?);
+                return Ok(self.outcome(Output { stderr: output.stderr, ..reported_failure() }, diagnostics));
+            }
+        }
         if output.status.success() {
-            ir = if has_tags { self.lower(&ir)? } else { ir };
             self.run_on_ir(Stage::Back { is_optimised: has_tags }, &ir, &mut output)?;
         }
         if self.job.has("-emit-llvm") {
@@ -210,12 +205,25 @@ impl<'a> Compile<'a> {
         Ok(self.outcome(output, diagnostics))
     }
 
-    fn lower(&self, tagged: &Path) -> Result<PathBuf> {
-        let (ir, mut prober) = (read_ir(tagged)?, Prober::new(self.job, self.scratch));
-        let (path, ()) = self
-            .scratch
-            .write_with("ll", |file| Ok(amdgpu::lower(&ir, &self.target(), &mut prober, file)?))?;
-        prober.failure.map_or(Ok(path), Err)
+    fn lower(&self, tagged: &Path) -> Result<(PathBuf, Vec<Notice>)> {
+        let ir = read_ir(tagged)?;
+        self.scratch.write_with("ll", |file| match self.target() {
+            Target::Amdgpu(target) => {
+                let mut prober = Prober::new(self.job, self.scratch);
+                amdgpu::lower(&ir, &target, &mut prober, file)?;
+                prober.failure.map_or(Ok(Vec::new()), Err)
+            }
+            Target::Nvptx(target) => Ok(nvptx::lower(&ir, &target, file)?),
+            Target::Cpu => unreachable!("host code has no tags"),
+        })
+    }
+
+    /// The front end's diagnostics where no builtin is a macro of ours.
+    fn diagnose_unmarked(&mut self) -> Result<Vec<u8>> {
+        let progress = mem::replace(&mut self.progress, Progress::Unmarked);
+        let output = self.run_on_all_sources(Stage::Front(&self.scratch.reserve("ll")), Blocks::Erased)?;
+        self.progress = progress;
+        Ok(output.stderr)
     }
 
     fn may_enclose_target_regions(&self) -> bool {

@@ -1,16 +1,17 @@
 //! Runs the compiler once, on the overlay or on our IR.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::{fs, thread};
 
 use anyhow::{Context, Result};
-use atomicc_rewrite::source::Blocks;
+use atomicc_rewrite::source::{Blocks, Marks};
+use bstr::ByteSlice;
 
 use super::{Compile, LateFile};
-use crate::cc1::{SourceChanges, Stage};
+use crate::cc1::{Processor, SourceChanges, Stage};
 use crate::overlay::Guess;
 use crate::{includes, process};
 
@@ -20,8 +21,10 @@ impl Compile<'_> {
         let overlay = &self.overlay;
         let list = self.scratch.reserve("includes");
         let arguments = if self.job.reads_source() {
+            let marks =
+                if matches!(stage, Stage::Whole | Stage::Front(_)) { self.marks() } else { Marks::default() };
             let listing = vec![includes::LIST_FLAG.into(), list.clone().into()];
-            [overlay.arguments(self.job, stage, blocks, self.scratch)?, listing].concat()
+            [overlay.arguments(self.job, stage, blocks, marks, self.scratch)?, listing].concat()
         } else {
             self.job.arguments(stage, &SourceChanges::default())
         };
@@ -60,11 +63,37 @@ impl Compile<'_> {
     /// Adds the stage's outcome to `output`.
     pub(super) fn run_on_ir(&mut self, stage: Stage, ir: &Path, output: &mut Output) -> Result<()> {
         let input = Input::File(ir.to_owned());
-        let latest = self.run_stage(stage, self.job.arguments(stage, &SourceChanges::default()), input)?;
+        let arguments =
+            [self.job.arguments(stage, &SourceChanges::default()), self.in_place_of_the_front_end()].concat();
+        let latest = self.run_stage(stage, arguments, input)?;
         output.status = latest.status;
         output.stdout.extend(latest.stdout);
         output.stderr.extend(latest.stderr);
         Ok(())
+    }
+
+    /// The options that do to a run on IR what the front end would have done to a whole compile.
+    fn in_place_of_the_front_end(&self) -> Vec<OsString> {
+        const FUSION: &str = "-nvptx-fma-level";
+        let job = self.job;
+        let is_optimised = job.has_prefixed("-O") && !job.has("-O0");
+        let has_own_level =
+            job.values("-mllvm").any(|option| option.as_encoded_bytes().contains_str(&FUSION[1..]));
+        let fuses =
+            job.processor() == Processor::Nvptx && job.fuses_freely() && is_optimised && !has_own_level;
+        let fusion = fuses.then(|| ["-mllvm".into(), format!("{FUSION}=2").into()]);
+        // A plugin such as Enzyme adds its passes when it sees source, or when it is named as a pass plugin.
+        let has_passes = |plugin: &&OsStr| {
+            job.reads_source()
+                && !job.values("-fpass-plugin=").any(|other| other == *plugin)
+                && fs::read(job.locate(plugin.as_ref()))
+                    .is_ok_and(|code| code.contains_str("llvmGetPassPluginInfo"))
+        };
+        let plugins = job
+            .values("-load")
+            .filter(has_passes)
+            .map(|plugin| ["-fpass-plugin=".as_ref(), plugin].join(OsStr::new("")));
+        fusion.into_iter().flatten().chain(plugins).collect()
     }
 
     fn run_stage(&mut self, stage: Stage, arguments: Vec<OsString>, input: Input) -> Result<Output> {

@@ -1,25 +1,24 @@
 //! The scaffolded copies that clang reads in place of the user's files.
 
+mod arguments;
 mod remaps;
 
 use std::collections::{HashSet, VecDeque};
-use std::ffi::OsString;
 use std::io::Read;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context, Result};
-use atomicc_parser::{EXPANDED_BLOCK, Scan, defines_any, scan, uses_are_valid};
-use atomicc_rewrite::source::{self, Blocks, Substitution};
+use atomicc_parser::{EXPANDED_BLOCK, Options, Scan, defines_any, scan, uses_are_valid};
+use atomicc_rewrite::source::{self, Blocks, MARKS_WITNESS, Substitution};
 use bstr::ByteSlice;
 
-use crate::cc1::{Cc1, Processor, SourceChanges, Stage};
+use crate::cc1::{Cc1, Processor};
+use crate::includes;
 use crate::inputs::Inputs;
-use crate::scratch::Scratch;
-use crate::{includes, process};
-use remaps::{Remaps, has_separator};
+pub use remaps::mentions_prelude;
 
 pub const PREDEFINITION: &str = "-D__atomicc__=1";
 
@@ -85,6 +84,9 @@ pub struct Overlay<'a> {
     sources: Vec<Source>,
     precompiled: Vec<u8>,
     has_precompiled_blocks: bool,
+    pub has_precompiled_marks: bool,
+    /// The options of the blocks in the preprocessed text, once that has been read.
+    pub expanded_options: Vec<Options>,
     /// A run read a file that we could not find, and a block there must not pass in silence.
     has_unseen_files: bool,
 }
@@ -101,6 +103,8 @@ impl<'a> Overlay<'a> {
             seen: HashSet::new(),
             sources: Vec::new(),
             has_precompiled_blocks: precompiled.contains_str(EXPANDED_BLOCK),
+            has_precompiled_marks: precompiled.contains_str(MARKS_WITNESS),
+            expanded_options: Vec::new(),
             precompiled,
             has_unseen_files: false,
         };
@@ -195,6 +199,13 @@ impl<'a> Overlay<'a> {
         self.has_precompiled_blocks || self.sources.iter().any(|source| !source.scan.sites.is_empty())
     }
 
+    /// The options of each block, with `None` for those that only the preprocessed text can tell.
+    pub fn block_options(&self) -> impl Iterator<Item = Option<Options>> {
+        let written = self.sources.iter().flat_map(|source| &source.scan.sites).map(|site| site.options);
+        let unknown = self.has_precompiled_blocks.then_some(None);
+        written.chain(unknown).chain(self.expanded_options.iter().copied().map(Some))
+    }
+
     /// Whether only the preprocessed text can tell that every block is valid.
     pub fn needs_expansion(&self, job: &Cc1) -> bool {
         // The list of a run leaves out the headers within modules.
@@ -250,78 +261,13 @@ impl<'a> Overlay<'a> {
         held.map(|source| source.original.clone()).or_else(|| read_regular_file(job, name))
     }
 
-    /// In the methods below, `blocks` is `None` to leave the attributes as written.
+    /// `blocks` is `None` to leave the attributes as written.
     pub fn standard_input(&self, blocks: Option<Blocks>) -> Option<&[u8]> {
         self.sources
             .iter()
             .find(|source| source.origin == Origin::StandardInput)
             .map(|source| source.text(blocks))
     }
-
-    /// The job's arguments for a stage, with the overlay in place.
-    pub fn arguments(
-        &self,
-        job: &Cc1,
-        stage: Stage,
-        blocks: Option<Blocks>,
-        scratch: &Scratch,
-    ) -> Result<Vec<OsString>> {
-        let mut changes = SourceChanges::default();
-        let mut remaps = Remaps { arguments: Vec::new(), scratch };
-        for source in
-            self.sources.iter().filter(|source| source.is_drained || source.original != source.text(blocks))
-        {
-            let text = source.text(blocks);
-            let is_input = source.origin == Origin::named(input_name(job));
-            // A module is built without the prelude, and shared with compiles that have other scaffolding.
-            changes.includes_all_as_text |= !is_input && job.builds_header_modules();
-            let language = job
-                .language_before_preprocessing()
-                .filter(|_| is_input && self.has_blocks() && !expands_preprocessed(job));
-            match (&source.origin, language) {
-                (Origin::Definition, _) => {
-                    changes.definitions.insert(
-                        OsString::from_vec(source.original.clone()),
-                        OsString::from_vec(text.to_vec()),
-                    );
-                }
-                (_, Some(language)) => {
-                    let name = includes::first_marked_file(text).filter(|name| !has_separator(name));
-                    let name = name.unwrap_or_else(|| input_name(job).to_owned());
-                    remaps.add_virtual(&name, text)?;
-                    changes.input = Some((language, name));
-                }
-                (Origin::File(path), None) if source.is_drained => remaps.add_virtual(path, text)?,
-                (Origin::File(path), None) if !self.is_precompiled(job, path, blocks)? => {
-                    remaps.add_real(job, path, text)?
-                }
-                _ => {}
-            }
-        }
-        changes.includes_all_as_text |= matches!(stage, Stage::Expand) && job.builds_header_modules();
-        if let Some(blocks) = blocks.filter(|_| self.has_blocks()) {
-            remaps.add_prelude(job, blocks)?;
-        }
-        let mut arguments = job.arguments(stage, &changes);
-        // The prelude goes before the job's own `-include`s, and our macro after its `-D`s, whose lines are numbered.
-        arguments.splice(1..1, remaps.arguments);
-        arguments.push(PREDEFINITION.into());
-        Ok(arguments)
-    }
-
-    /// Clang refuses to remap a file that it has in precompiled form, where it is scaffolded already.
-    fn is_precompiled(&self, job: &Cc1, path: &Path, blocks: Option<Blocks>) -> Result<bool> {
-        let is_loaded = blocks.is_some_and(|blocks| blocks != Blocks::Named);
-        Ok(is_loaded
-            && self.precompiled.contains_str(std::path::absolute(job.locate(path))?.as_os_str().as_bytes()))
-    }
-}
-
-/// From version 22 on, clang expands no macros in preprocessed input, not even the scaffolding's.
-fn expands_preprocessed(job: &Cc1) -> bool {
-    let probe = duct::cmd!(&job.job.program, "-cc1", "-fsyntax-only", "-x", "cpp-output", "-").unchecked();
-    process::capture(probe.stdin_bytes("#define nothing\nnothing\n"))
-        .is_ok_and(|output| output.status.success())
 }
 
 fn input_name<'a>(job: &'a Cc1) -> &'a Path {

@@ -5,7 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use anyhow::Result;
-use atomicc_rewrite::source::{self, Blocks};
+use atomicc_rewrite::source;
+use bstr::ByteSlice;
 
 use crate::cc1::Cc1;
 use crate::scratch::Scratch;
@@ -47,14 +48,13 @@ impl Remaps<'_> {
         self.add_virtual(&name, text)
     }
 
-    pub fn add_prelude(&mut self, job: &Cc1, blocks: Blocks) -> Result<()> {
+    pub fn add_prelude(&mut self, job: &Cc1, definitions: &[(String, String)]) -> Result<()> {
         // A precompiled header or module would depend on the file, but keeps the text of its command line.
         if job.precompiles() {
-            let definitions = source::definitions(blocks, job.is_cxx());
             self.arguments.extend(definitions.iter().map(|(name, body)| format!("-D{name}={body}").into()));
             return Ok(());
         }
-        let mut prelude = source::prelude(blocks, job.is_cxx());
+        let mut prelude = source::prelude(definitions);
         if job.language_before_preprocessing().is_some() {
             prelude += ALLOW_LINE_MARKERS;
         }
@@ -62,6 +62,11 @@ impl Remaps<'_> {
         self.arguments.extend(["-include".into(), PRELUDE_NAME.into()]);
         Ok(())
     }
+}
+
+/// Whether diagnostics point into the prelude.
+pub fn mentions_prelude(diagnostics: &[u8]) -> bool {
+    diagnostics.contains_str(format!("./{PRELUDE_NAME}:"))
 }
 
 /// The flag splits its value there.

@@ -2,9 +2,9 @@
 //!
 //! The backend does not see into the text, so the text itself waits for the instruction to finish.
 
-use super::{GENERIC, rules};
+use super::{GENERIC, scopes};
 use crate::ir::lex::escape;
-use crate::ir::{Builder, Operand, Rmw};
+use crate::ir::{Atomic, Builder, Operand};
 
 /// How a family of architectures writes its atomics.
 #[derive(Debug)]
@@ -75,21 +75,21 @@ pub const GFX12: Dialect = Dialect {
 };
 
 /// The start of the mnemonic, and of the intrinsic's name.
-pub fn segment(rmw: &Rmw) -> &'static str {
+pub fn segment(rmw: &Atomic) -> &'static str {
     if rmw.pointer.address_space() == GENERIC { "flat" } else { "global" }
 }
 
 impl Dialect {
     /// The operand that gives the instruction `rmw`'s scope. Where there is none, scopes differ only in their fences.
-    pub fn scope_operand(&self, rmw: &Rmw) -> &'static str {
-        if rules::is_system_scope(rmw) { self.system_scope } else { self.narrower_scope }
+    pub fn scope_operand(&self, rmw: &Atomic) -> &'static str {
+        if scopes::is_system(rmw) { self.system_scope } else { self.narrower_scope }
     }
 
-    pub fn mnemonic(&self, rmw: &Rmw) -> Option<&'static str> {
+    pub fn mnemonic(&self, rmw: &Atomic) -> Option<&'static str> {
         self.mnemonics.iter().find(|row| (row.0, row.1) == (&rmw.operation, &rmw.value.ty)).map(|row| row.2)
     }
 
-    pub fn build(&self, builder: &mut Builder, rmw: &Rmw, is_result_used: bool) -> Option<Operand> {
+    pub fn build(&self, builder: &mut Builder, rmw: &Atomic, is_result_used: bool) -> Option<Operand> {
         let (operands, returning, wait) = match is_result_used {
             true => ("$0, $1, $2", self.returning, self.wait_for_result),
             false => ("$0, $1", "", self.wait_for_write),

@@ -10,21 +10,25 @@ use super::probe::{Backend, Probe, UNSAFE_FP_ATTRIBUTE, Verdict};
 use super::spellings::{self, Spelling};
 use super::{GENERIC, GLOBAL, SHARED, Target, metadata, rules};
 use crate::ir::{
-    Builder, Definitions, Function, Module, Operand, Patch, Rmw, opcode, split_result, syncscope,
+    Atomic, Builder, Definitions, Function, Kind, Module, Operand, Patch, flushes_denormals, split_result,
 };
-use crate::request::{Promises, Request, Stance, TAG_PREFIX};
+use crate::request::{Promises, Request, Stance, Strength};
 use crate::{Error, cas_loop};
 
 /// A tagged `atomicrmw`, with its real scope back.
-struct Atomic {
+struct Tagged {
     function: usize,
     line: usize,
-    rmw: Rmw,
+    rmw: Atomic,
     /// The value is to be negated first.
     is_negated: bool,
     /// Its pointer is generic, but plainly into shared memory.
     is_shared: bool,
     is_result_used: bool,
+    /// Its function lets older backends use unsafe floating-point instructions.
+    is_unsafe_fp: bool,
+    /// If it is a loop, that has to start with an atomic load.
+    needs_atomic_start: bool,
     /// What its metadata is to say.
     promises: Promises,
     /// The promises that the backend sees, which include the function's denormal mode.
@@ -39,6 +43,8 @@ enum Aim {
     Loop,
     /// The outcome hangs on a key that nobody gave, so it is the backend's to choose.
     Either,
+    /// A loop if the backend would have made one before the scope was narrowed.
+    AsAtSystemScope,
 }
 
 /// Replaces every tag that [`crate::resolve()`] put in `ir`.
@@ -50,15 +56,18 @@ pub fn lower(
 ) -> Result<(), Error> {
     let module = Module::parse(ir);
     let architecture = Architecture::named(&target.architecture);
-    let tag_start = format!("syncscope(\"{TAG_PREFIX}");
-    let entities: Vec<_> = module.entities.iter().filter(|entity| entity.text.contains(&tag_start)).collect();
+    let entities: Vec<_> = module
+        .entities
+        .iter()
+        .filter(|entity| entity.kind == Kind::Function && Request::is_in(entity.text))
+        .collect();
     let mut functions: Vec<_> = entities.iter().map(|entity| Function::parse(entity.text)).collect();
 
     let mut atomics = Vec::new();
     for (index, function) in functions.iter_mut().enumerate() {
-        let flushes_denormals = flushes_denormals(module.attributes_of(entities[index]));
-        atomics.extend(read_atomics(function, index, flushes_denormals, architecture)?);
+        atomics.extend(read_atomics(function, index, module.attributes_of(entities[index]), architecture)?);
     }
+    keep_system_scope_loops(&mut atomics, target, backend);
     choose_native_spellings(&mut atomics, target, backend);
     // Inlining at link time can bring the attribute from another file.
     choose_loops(
@@ -67,6 +76,8 @@ pub fn lower(
         target.is_linked_as_ir || module.has_attribute_anywhere(UNSAFE_FP_ATTRIBUTE),
         backend,
     );
+
+    replace_backend_loops(&mut atomics, target, backend);
 
     let mut patch = Patch::new(&module);
     let empty_node = patch.add_metadata("!{}");
@@ -95,87 +106,113 @@ pub fn lower(
 fn read_atomics(
     function: &mut Function,
     index: usize,
-    flushes_denormals: bool,
+    attributes: &str,
     architecture: &Architecture,
-) -> Result<Vec<Atomic>, Error> {
+) -> Result<Vec<Tagged>, Error> {
     let mut requests = Vec::new();
     for (number, line) in function.lines.iter_mut().enumerate() {
-        let Some((before, (tag, after))) = line
-            .split_once("syncscope(\"")
-            .and_then(|(before, rest)| Some((before, rest.split_once("\") ")?)))
-        else {
-            continue;
-        };
-        let Some(request) = Request::from_tag(tag) else { continue };
-        *line = format!("{before}{}{after}", syncscope(&request.scope)).into();
-        requests.extend((opcode(line) == "atomicrmw").then_some((number, request)));
+        match Request::read(line)? {
+            Some((rmw, request)) if rmw.is_rmw() => requests.push((number, rmw, request)),
+            Some((access, _)) => *line = access.in_place_of(line).into(),
+            None => {}
+        }
     }
 
-    let used = function.used_values();
-    let definitions = Definitions::of(function);
-    let read = |(line, request): (usize, Request)| {
-        let text = &function.lines[line];
-        let mut rmw = Rmw::parse(text).ok_or_else(|| Error::unreadable(text))?;
-        // The optimiser turns some adds into operations that PCIe does not carry.
-        let is_negated = request.is_add && rmw.operation == "sub";
-        if is_negated || (matches!(&*rmw.operation, "sub" | "or" | "xor") && rmw.value.value == "0") {
-            rmw.operation = "add".into();
-        }
+    let (used, definitions) = (function.used_values(), Definitions::of(function));
+    let flushes_denormals = flushes_denormals(attributes);
+    let with_denormal_mode = |promises: Promises| promises.with(Key::IgnoreDenormalMode, flushes_denormals);
+    let read = |(line, mut rmw, request): (usize, Atomic, Request)| {
         // At `-O0` nothing else finds out that a generic pointer was cast from a shared one.
         let is_shared = rmw.pointer.address_space() == GENERIC
-            && definitions.original_address_space(&rmw.pointer) == SHARED;
-        let is_result_used = split_result(text).0.is_some_and(|result| used.contains(result));
-        let with_denormal_mode =
-            |promises: Promises| promises.with(Key::IgnoreDenormalMode, flushes_denormals);
-        let is_allowed = rules::is_safe(
-            &rmw,
-            with_denormal_mode(request.stances.promises(&[Stance::Promised])),
-            architecture,
-        );
-        // A misaligned atomic is the backend's to reject.
-        let is_aligned = rmw.value.bits().is_none_or(|bits| rmw.align >= bits / 8);
-        let aim = if is_shared || !is_aligned {
-            Aim::Either
-        } else if rules::is_too_narrow(&rmw)
-            || rules::needs_loop(&rmw, request.stances, flushes_denormals, architecture)
-        {
-            Aim::Loop
-        } else if is_allowed && rules::has_instruction(&rmw, is_result_used, architecture) {
-            Aim::Native
-        } else {
-            Aim::Either
+            && definitions.judge_origins(&rmw.pointer, |origin| Some(origin.address_space())) == Some(SHARED);
+        let is_on_chip = is_shared || rules::is_on_chip(&rmw);
+        let is_result_used =
+            split_result(&function.lines[line]).0.is_some_and(|result| used.contains(result));
+        let is_allowed = |rmw: &Atomic| {
+            rules::is_safe(
+                rmw,
+                with_denormal_mode(request.stances.promises(&[Stance::Promised])),
+                architecture,
+            )
+        };
+        let may_be_native =
+            |rmw: &Atomic| is_allowed(rmw) && rules::has_instruction(rmw, is_result_used, architecture);
+
+        // The optimiser turns some adds into operations that PCIe does not carry, and no hardware subtracts floats.
+        let as_add = rmw.as_add().filter(|add| {
+            add.operation == request.operation
+                && (!add.is_floating_point() || is_on_chip || may_be_native(add))
+        });
+        let is_negated = as_add.is_some();
+        rmw = as_add.unwrap_or(rmw);
+        if matches!(&*rmw.operation, "sub" | "or" | "xor") && rmw.value.value == "0" {
+            rmw.operation = "add".into();
+        }
+        let aim = match request.strength {
+            // A misaligned atomic is the backend's to reject.
+            _ if is_shared || !rmw.is_aligned() => Aim::Either,
+            _ if rules::is_too_narrow(&rmw)
+                || rules::needs_loop(&rmw, request.stances, flushes_denormals, architecture) =>
+            {
+                Aim::Loop
+            }
+            _ if may_be_native(&rmw) => Aim::Native,
+            Strength::NarrowedFromSystem if !is_allowed(&rmw) => Aim::AsAtSystemScope,
+            _ => Aim::Either,
         };
         let promises = request.stances.promises(&[Stance::Promised, Stance::Assumed]);
-        let visible_promises = with_denormal_mode(promises);
-        Ok(Atomic {
+        Tagged {
             function: index,
             line,
+            needs_atomic_start: request.strength != Strength::AsWritten
+                && !is_on_chip
+                && rmw.is_aligned()
+                && cas_loop::supports(&rmw),
+            is_unsafe_fp: rmw.is_floating_point() && attributes.contains(UNSAFE_FP_ATTRIBUTE),
             rmw,
             is_negated,
             is_shared,
             is_result_used,
             promises,
-            visible_promises,
+            visible_promises: with_denormal_mode(promises),
             aim,
             spelling: Spelling::Plain,
-        })
+        }
     };
-    requests.into_iter().map(read).collect()
+    Ok(requests.into_iter().map(read).collect())
 }
 
-/// Whether a function's attributes flush float denormals, so that a flushing add loses nothing.
-fn flushes_denormals(attributes: &str) -> bool {
-    let value_of = |start: &str, end: char| Some(attributes.split_once(start)?.1.split_once(end)?.0);
-    let mode = value_of("\"denormal-fp-math-f32\"=\"", '"')
-        .or_else(|| value_of("\"denormal-fp-math\"=\"", '"'))
-        .or_else(|| value_of("denormal_fpenv(", ')')?.rsplit("float: ").next());
-    mode.is_some_and(|mode| {
-        mode.split([',', '|']).all(|half| matches!(half, "preserve-sign" | "preservesign"))
-    })
+/// Narrowing a scope promises nothing about memory, though older backends take it so.
+fn keep_system_scope_loops(atomics: &mut [Tagged], target: &Target, backend: &mut dyn Backend) {
+    let architecture = Architecture::named(&target.architecture);
+    let pending: Vec<_> = atomics.iter_mut().filter(|atomic| atomic.aim == Aim::AsAtSystemScope).collect();
+    let probe = |atomic: &&mut Tagged| {
+        let as_written = Tagged { rmw: Atomic { scope: String::new(), ..atomic.rmw.clone() }, ..**atomic };
+        as_written.probe(Spelling::Plain, atomic.is_unsafe_fp, architecture)
+    };
+    let verdicts = backend.judge(&target.architecture, &Vec::from_iter(pending.iter().map(probe)));
+    for (atomic, verdict) in pending.into_iter().zip(verdicts) {
+        atomic.aim = if verdict == Verdict::Native { Aim::Either } else { Aim::Loop };
+    }
+}
+
+/// Writes the loops that the backend would start with a plain load.
+fn replace_backend_loops(atomics: &mut [Tagged], target: &Target, backend: &mut dyn Backend) {
+    let architecture = Architecture::named(&target.architecture);
+    let pending: Vec<_> = atomics
+        .iter_mut()
+        .filter(|atomic| atomic.needs_atomic_start && atomic.spelling == Spelling::Plain)
+        .collect();
+    let probes =
+        pending.iter().map(|atomic| atomic.probe(Spelling::Plain, atomic.is_unsafe_fp, architecture));
+    let verdicts = backend.judge(&target.architecture, &Vec::from_iter(probes));
+    for (atomic, _) in pending.into_iter().zip(verdicts).filter(|&(_, verdict)| verdict != Verdict::Native) {
+        atomic.spelling = Spelling::Loop;
+    }
 }
 
 /// Gives each atomic that may be native the first spelling that the backend compiles so.
-fn choose_native_spellings(atomics: &mut [Atomic], target: &Target, backend: &mut dyn Backend) {
+fn choose_native_spellings(atomics: &mut [Tagged], target: &Target, backend: &mut dyn Backend) {
     let architecture = Architecture::named(&target.architecture);
     let mut pending: Vec<_> = atomics
         .iter_mut()
@@ -204,7 +241,7 @@ fn choose_native_spellings(atomics: &mut [Atomic], target: &Target, backend: &mu
 }
 
 /// Writes a loop for each atomic that needs one, unless the backend is seen to.
-fn choose_loops(atomics: &mut [Atomic], target: &Target, is_unsafe_fp: bool, backend: &mut dyn Backend) {
+fn choose_loops(atomics: &mut [Tagged], target: &Target, is_unsafe_fp: bool, backend: &mut dyn Backend) {
     let architecture = Architecture::named(&target.architecture);
     let pending: Vec<_> = atomics.iter_mut().filter(|atomic| atomic.aim == Aim::Loop).collect();
     if pending.is_empty()
@@ -217,7 +254,7 @@ fn choose_loops(atomics: &mut [Atomic], target: &Target, is_unsafe_fp: bool, bac
         // The backend or the linker may yet find that the pointer is global, or the result unused.
         let pointer = Operand::new(&atomic.rmw.pointer.pointer_type(&atomic.rmw.value.ty, GLOBAL), "");
         let at_its_simplest =
-            Atomic { rmw: Rmw { pointer, ..atomic.rmw.clone() }, is_result_used: false, ..**atomic };
+            Tagged { rmw: Atomic { pointer, ..atomic.rmw.clone() }, is_result_used: false, ..**atomic };
         let is_unsafe_fp = is_unsafe_fp && atomic.rmw.is_floating_point();
         probes.extend(
             [&**atomic, &at_its_simplest]
@@ -236,7 +273,7 @@ fn choose_loops(atomics: &mut [Atomic], target: &Target, is_unsafe_fp: bool, bac
 fn honours_all_metadata(dialect: &Operand, backend: &mut dyn Backend) -> bool {
     const REFERENCE: &str = "gfx90a";
     let pointer = Operand::new(&dialect.pointer_type("i32", GLOBAL), "");
-    let minimum = Rmw::relaxed("min", pointer, Operand::new("i32", ""), "agent");
+    let minimum = Atomic::relaxed("min", pointer, Operand::new("i32", ""), "agent");
     let probe = Probe::new(
         Spelling::Plain,
         &minimum,
@@ -248,7 +285,7 @@ fn honours_all_metadata(dialect: &Operand, backend: &mut dyn Backend) -> bool {
     backend.judge(REFERENCE, &[probe]) == [Verdict::Loop]
 }
 
-impl Atomic {
+impl Tagged {
     fn probe(&self, spelling: Spelling, is_unsafe_fp: bool, architecture: &Architecture) -> Probe {
         Probe::new(
             spelling,
@@ -263,7 +300,7 @@ impl Atomic {
     fn build(&self, builder: &mut Builder, empty_node: &str, architecture: &Architecture) -> Option<Operand> {
         let mut rmw = self.rmw.clone();
         if self.is_negated {
-            rmw.value = builder.value(&rmw.value.ty, format!("sub {} 0, {}", rmw.value.ty, rmw.value.value));
+            rmw.value = builder.negate(&rmw.value);
         }
         metadata::attach(&mut rmw, self.promises, empty_node);
         let address_space = if self.is_shared { SHARED } else { rmw.pointer.address_space() };

@@ -10,6 +10,7 @@ mod lower;
 mod metadata;
 mod probe;
 mod rules;
+mod scopes;
 mod spellings;
 mod tag;
 
@@ -23,6 +24,13 @@ pub struct Target {
     pub architecture: String,
     /// The linker may yet inline this code into another file's.
     pub is_linked_as_ir: bool,
+    /// `None` if the IR is that of a source file.
+    pub ir_input: Option<IrInput>,
+}
+
+pub struct IrInput {
+    /// The command has `-munsafe-fp-atomics`.
+    pub is_unsafe_fp: bool,
 }
 
 const GENERIC: u32 = 0;

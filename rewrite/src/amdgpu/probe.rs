@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::architectures::Architecture;
 use super::spellings::{self, Spelling};
-use super::{metadata, rules};
-use crate::ir::{Builder, Operand, Rmw};
+use super::{metadata, scopes};
+use crate::ir::{Atomic, Builder, Operand};
 use crate::request::Promises;
 
 pub const UNSAFE_FP_ATTRIBUTE: &str = "\"amdgpu-unsafe-fp-atomics\"=\"true\"";
@@ -36,7 +36,7 @@ pub struct Probe {
 impl Probe {
     pub(super) fn new(
         spelling: Spelling,
-        rmw: &Rmw,
+        rmw: &Atomic,
         promises: Promises,
         is_result_used: bool,
         is_unsafe_fp: bool,
@@ -44,8 +44,8 @@ impl Probe {
     ) -> Probe {
         let ty = &*rmw.value.ty;
         let pointer = Operand::new(&rmw.pointer.ty, "%pointer");
-        let scope = if rules::is_system_scope(rmw) { "" } else { "agent" };
-        let mut model = Rmw::relaxed(&rmw.operation, pointer, Operand::new(ty, "%value"), scope);
+        let scope = if scopes::is_system(rmw) { "" } else { "agent" };
+        let mut model = Atomic::relaxed(&rmw.operation, pointer, Operand::new(ty, "%value"), scope);
         metadata::attach(&mut model, promises, "!{}");
         let mut builder = Builder::new("");
         let body = builder.replace("%result = ", ty, |builder| {

@@ -1,10 +1,12 @@
 //! The ways to write one atomic so that a backend which ignores the metadata still does as asked.
 
+use atomicc_parser::Order;
+
 use super::architectures::Architecture;
 use super::assembly::segment;
-use super::{GENERIC, GLOBAL, PRIVATE, SHARED, rules};
+use super::{GENERIC, GLOBAL, PRIVATE, SHARED, rules, scopes};
 use crate::cas_loop;
-use crate::ir::{Builder, Operand, Rmw, syncscope};
+use crate::ir::{Atomic, Builder, Fence, Operand};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Spelling {
@@ -28,7 +30,7 @@ pub enum Pointer {
 }
 
 /// The spellings that, if native, mean all that `rmw` does. The best comes first.
-pub fn native_candidates(rmw: &Rmw, architecture: &Architecture) -> Vec<Spelling> {
+pub fn native_candidates(rmw: &Atomic, architecture: &Architecture) -> Vec<Spelling> {
     let is_generic = rmw.pointer.address_space() == GENERIC;
     let kept = (!is_generic || rules::has_flat_instruction(rmw, architecture)).then_some(Pointer::Kept);
     let pointers = kept.into_iter().chain(is_generic.then_some(Pointer::Dispatched));
@@ -36,7 +38,7 @@ pub fn native_candidates(rmw: &Rmw, architecture: &Architecture) -> Vec<Spelling
     if architecture.dialect.is_none_or(|dialect| dialect.scope_operand(rmw).is_empty()) {
         if rmw.is_floating_point() {
             candidates.extend(pointers.map(Spelling::Intrinsic));
-        } else if rules::is_system_scope(rmw) {
+        } else if scopes::is_system(rmw) {
             candidates.push(Spelling::Fenced);
         }
     }
@@ -54,116 +56,102 @@ pub fn native_candidates(rmw: &Rmw, architecture: &Architecture) -> Vec<Spelling
 pub fn build(
     builder: &mut Builder,
     spelling: Spelling,
-    rmw: &Rmw,
+    rmw: &Atomic,
     is_result_used: bool,
     architecture: &Architecture,
 ) -> Option<Operand> {
-    let relaxed = Rmw { order: "monotonic".into(), ..rmw.clone() };
+    let relaxed = Atomic { order: Order::Relaxed, ..rmw.clone() };
     let between_fences =
         |builder: &mut Builder,
          pointer: Pointer,
-         instruction: &dyn Fn(&mut Builder, &Rmw) -> Option<Operand>| {
-            fence(builder, rmw, "release");
+         instruction: &dyn Fn(&mut Builder, &Atomic) -> Option<Operand>| {
+            fence(rmw, Order::Release).inspect(|fence| builder.emit(fence));
             let instruction =
-                |builder: &mut Builder, rmw: &Rmw| instruction(builder, rmw).filter(|_| is_result_used);
+                |builder: &mut Builder, rmw: &Atomic| instruction(builder, rmw).filter(|_| is_result_used);
             let result = match pointer {
                 Pointer::Kept => instruction(builder, &relaxed),
                 Pointer::Dispatched => by_address_space(builder, &relaxed, instruction),
             };
-            fence(builder, rmw, "acquire");
+            fence(rmw, Order::Acquire).inspect(|fence| builder.emit(fence));
             result
         };
     match spelling {
-        Spelling::Plain => plain(builder, rmw),
+        Spelling::Plain => builder.atomic(rmw),
         Spelling::Fenced => {
             let scope = if rmw.scope.is_empty() { "agent" } else { "agent-one-as" };
             between_fences(builder, Pointer::Kept, &|builder, rmw| {
-                plain(builder, &Rmw { scope: scope.into(), ..rmw.clone() })
+                builder.atomic(&Atomic { scope: scope.into(), ..rmw.clone() })
             })
         }
         Spelling::Intrinsic(pointer) => between_fences(builder, pointer, &intrinsic),
         Spelling::Assembly(pointer) => between_fences(builder, pointer, &|builder, rmw| {
             architecture.dialect?.build(builder, rmw, is_result_used)
         }),
-        Spelling::Loop => safe_loop(builder, rmw, architecture, plain),
+        Spelling::Loop => safe_loop(builder, rmw, architecture, Builder::atomic),
     }
 }
 
-fn plain(builder: &mut Builder, rmw: &Rmw) -> Option<Operand> {
-    Some(builder.value(&rmw.value.ty, rmw))
-}
-
-/// The `half` (`release` or `acquire`) of `rmw`'s order, if it has that half.
-fn fence(builder: &mut Builder, rmw: &Rmw, half: &str) {
-    if [half, "acq_rel", "seq_cst"].contains(&&*rmw.order) {
-        builder.emit(format!("fence {}{half}", syncscope(&rmw.scope)));
-    }
+/// The `half` (release or acquire) of `rmw`'s order, if it has that half.
+pub fn fence(rmw: &Atomic, half: Order) -> Option<Fence<'_>> {
+    (rmw.order.join(half) == rmw.order).then_some(Fence { scope: &rmw.scope, order: half })
 }
 
 /// A loop, except where a generic pointer turns out to be into shared memory, which needs none.
 pub fn safe_loop(
     builder: &mut Builder,
-    rmw: &Rmw,
+    rmw: &Atomic,
     architecture: &Architecture,
-    on_shared_memory: impl FnOnce(&mut Builder, &Rmw) -> Option<Operand>,
+    on_shared_memory: impl FnOnce(&mut Builder, &Atomic) -> Option<Operand>,
 ) -> Option<Operand> {
     // Before gfx9 the test reads the queue, which the optimiser may have ruled out by now.
     if rmw.pointer.address_space() != GENERIC || !architecture.is_known() {
-        return cas_loop::build(builder, rmw);
+        return cas_loop::build(builder, rmw, &Builder::atomic);
     }
     let is_shared = points_to(builder, rmw, "shared");
     builder.branch(
         &is_shared,
         |builder| in_address_space(builder, rmw, SHARED, on_shared_memory),
-        |builder| cas_loop::build(builder, rmw),
+        |builder| cas_loop::build(builder, rmw, &Builder::atomic),
     )
 }
 
 fn by_address_space(
     builder: &mut Builder,
-    rmw: &Rmw,
-    on_global_memory: impl FnOnce(&mut Builder, &Rmw) -> Option<Operand>,
+    rmw: &Atomic,
+    on_global_memory: impl FnOnce(&mut Builder, &Atomic) -> Option<Operand>,
 ) -> Option<Operand> {
     let is_shared = points_to(builder, rmw, "shared");
     builder.branch(
         &is_shared,
-        |builder| in_address_space(builder, rmw, SHARED, plain),
+        |builder| in_address_space(builder, rmw, SHARED, Builder::atomic),
         |builder| {
             let is_private = points_to(builder, rmw, "private");
             builder.branch(
                 &is_private,
-                |builder| in_address_space(builder, rmw, PRIVATE, without_atomicity),
+                |builder| in_address_space(builder, rmw, PRIVATE, cas_loop::without_atomicity),
                 |builder| in_address_space(builder, rmw, GLOBAL, on_global_memory),
             )
         },
     )
 }
 
-fn points_to(builder: &mut Builder, rmw: &Rmw, memory: &str) -> Operand {
+fn points_to(builder: &mut Builder, rmw: &Atomic, memory: &str) -> Operand {
     let pointer = builder.cast("bitcast", &rmw.pointer, &rmw.pointer.pointer_type("i8", GENERIC));
     builder.call("i1", &format!("llvm.amdgcn.is.{memory}"), &[&pointer])
 }
 
 pub fn in_address_space(
     builder: &mut Builder,
-    rmw: &Rmw,
+    rmw: &Atomic,
     address_space: u32,
-    build: impl FnOnce(&mut Builder, &Rmw) -> Option<Operand>,
+    build: impl FnOnce(&mut Builder, &Atomic) -> Option<Operand>,
 ) -> Option<Operand> {
     let pointer =
         builder.cast("addrspacecast", &rmw.pointer, &rmw.pointer.pointer_type(&rmw.value.ty, address_space));
-    build(builder, &Rmw { pointer, ..rmw.clone() })
+    build(builder, &Atomic { pointer, ..rmw.clone() })
 }
 
-fn without_atomicity(builder: &mut Builder, rmw: &Rmw) -> Option<Operand> {
-    let old =
-        builder.value(&rmw.value.ty, format!("load {}, {}, align {}", rmw.value.ty, rmw.pointer, rmw.align));
-    let new = cas_loop::apply(builder, rmw, &old)?;
-    builder.emit(format!("store {new}, {}, align {}", rmw.pointer, rmw.align));
-    Some(old)
-}
-
-fn intrinsic(builder: &mut Builder, rmw: &Rmw) -> Option<Operand> {
+fn intrinsic(builder: &mut Builder, rmw: &Atomic) -> Option<Operand> {
     let (value, pointer) = (rmw.value.overload(), rmw.pointer.overload());
     let name = format!("llvm.amdgcn.{}.atomic.{}.{value}.{pointer}.{value}", segment(rmw), rmw.operation);
     Some(builder.call(&rmw.value.ty, &name, &[&rmw.pointer, &rmw.value]))

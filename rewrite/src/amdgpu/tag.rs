@@ -1,66 +1,141 @@
 //! Records an atomic's options on it, before the optimiser runs.
 
-use std::collections::HashSet;
-
-use atomicc_parser::Options;
+use atomicc_parser::{Key, Options, Order, Scope};
 
 use super::architectures::Architecture;
-use super::{Target, builtins, metadata, rules, spellings};
+use super::probe::UNSAFE_FP_ATTRIBUTE;
+use super::{SHARED, Target, builtins, metadata, rules, scopes, spellings};
 use crate::Error;
-use crate::ir::{Builder, Call, Rmw, opcode, split_result};
-use crate::request::{MOST_TAGS, Request, Stances};
+use crate::ir::{Atomic, Builder, Call, Fence, location};
+use crate::request::{Request, Stances, Strength, Tags};
+use crate::tagging::{self, Ask};
 
-pub struct Tagger {
+pub struct Tagger<'a> {
+    target: &'a Target,
     architecture: &'static Architecture,
-    tags: HashSet<String>,
+    tags: Tags,
 }
 
-impl Tagger {
-    pub fn new(target: &Target) -> Tagger {
-        Tagger { architecture: Architecture::named(&target.architecture), tags: HashSet::new() }
+impl tagging::Tagger for Tagger<'_> {
+    fn tag(&mut self, line: &str, ask: &Ask, builder: &mut Builder) -> Result<Option<String>, Error> {
+        if let Some(call) = Call::parse(line) {
+            return builtins::pointer_builtin(&call)
+                .map_or(Ok(None), |rmw| self.tag_builtin(line, rmw, ask, builder));
+        }
+        if Fence::parse(line).is_some() || (ask.options.is_empty() && self.target.ir_input.is_none()) {
+            return Ok(None);
+        }
+        let mut atomic = Atomic::parse(line).ok_or_else(|| Error::unreadable(line))?;
+        let strength = scopes::settle(&mut atomic, ask);
+        if !atomic.is_rmw() {
+            return Ok((strength != Strength::AsWritten).then(|| atomic.in_place_of(line)));
+        }
+        let attached = metadata::take(&mut atomic);
+        let mut options = ask.options;
+        let mut has_promise = options.makes_a_promise();
+        // Nothing in IR is a front end's default: its producer means what it wrote.
+        if let Some(input) = &self.target.ir_input {
+            let is_unsafe_fp = atomic.is_floating_point()
+                && (input.is_unsafe_fp || ask.attributes.contains(UNSAFE_FP_ATTRIBUTE));
+            has_promise |= is_unsafe_fp;
+            options =
+                promising(options, |key| attached.has(key) || (is_unsafe_fp && key != Key::NoRemoteMemory));
+        }
+        let operation = match &*atomic.operation {
+            "add" => "add",
+            "fsub" if has_promise => "fadd",
+            _ => "",
+        };
+        if strength == Strength::AsWritten && operation != "fadd" && !options.names_a_promise() {
+            return Ok(None);
+        }
+        self.attach(atomic, Stances::new(options, |key| attached.has(key)), strength, operation, line)
     }
 
-    pub fn has_tags(&self) -> bool {
+    fn shortfall<'a>(&self, line: &'a str, options: Options) -> Option<&'a str> {
+        let instructions = builtins::fixed_instructions(&Call::parse(line)?);
+        let has_scope = |rmw: &Atomic, scope| {
+            let wanted = Atomic { scope: scopes::name_of(scope).into(), ..rmw.clone() };
+            self.architecture.dialect.is_none_or(|dialect| line.contains(dialect.scope_operand(&wanted)))
+        };
+        let is_too_narrow = |rmw: &Atomic| {
+            let floor = options.scope.floor.filter(|&floor| floor >= Scope::Agent);
+            floor.is_some_and(|floor| !has_scope(rmw, floor) && !has_scope(rmw, Scope::System))
+        };
+        let falls_short = |rmw: &Atomic| {
+            options.strengthens_order() || is_too_narrow(rmw) || self.is_ruled_out(rmw, options)
+        };
+        instructions.into_iter().find(|(_, rmw)| falls_short(rmw)).map(|(name, _)| name)
+    }
+
+    fn has_tags(&self) -> bool {
         !self.tags.is_empty()
     }
+}
 
-    /// The text that replaces an atomic, or `None` if `options` change nothing about it.
-    pub fn tag(
-        &mut self,
-        line: &str,
-        options: Options,
-        builder: &mut Builder,
-    ) -> Result<Option<String>, Error> {
-        if opcode(line) != "atomicrmw" || !options.names_a_promise() {
-            return Ok(self.loop_for_builtin(line, options, builder));
-        }
-        let mut rmw = Rmw::parse(line).ok_or_else(|| Error::unreadable(line))?;
-        let assumed = metadata::take(&mut rmw);
-        let stances = Stances::new(options, |key| assumed.has(key));
-        rmw.scope = Request { stances, is_add: rmw.operation == "add", scope: rmw.scope }.tag();
-        self.tags.insert(rmw.scope.clone());
-        if self.tags.len() > MOST_TAGS {
-            return Err(Error::TooManyRequests(MOST_TAGS));
-        }
-        Ok(Some(format!("  {} = {rmw}", split_result(line).0.ok_or_else(|| Error::unreadable(line))?)))
+impl<'a> Tagger<'a> {
+    pub fn new(target: &'a Target) -> Self {
+        Tagger { target, architecture: Architecture::named(&target.architecture), tags: Tags::default() }
     }
 
-    /// A builtin has no scope to carry a tag in, so it gets its loop now.
-    fn loop_for_builtin(&self, line: &str, options: Options, builder: &mut Builder) -> Option<String> {
-        let rmw =
-            builtins::pointer_builtin(&Call::parse(line)?).filter(|rmw| self.is_ruled_out(rmw, options))?;
-        Some(builder.replace(line, &rmw.value.ty, |builder| {
-            spellings::safe_loop(builder, &rmw, self.architecture, builtins::on_shared_memory)
+    fn attach(
+        &mut self,
+        rmw: Atomic,
+        stances: Stances,
+        strength: Strength,
+        operation: &str,
+        line: &str,
+    ) -> Result<Option<String>, Error> {
+        let request = Request { stances, strength, operation: operation.into(), scope: rmw.scope.clone() };
+        self.tags.attach(&request, rmw, line).map(Some)
+    }
+
+    /// A builtin has no scope to carry a tag in, and its backend ignores its order.
+    fn tag_builtin(
+        &mut self,
+        line: &str,
+        mut rmw: Atomic,
+        ask: &Ask,
+        builder: &mut Builder,
+    ) -> Result<Option<String>, Error> {
+        let strength = scopes::settle(&mut rmw, ask);
+        if self.is_ruled_out(&rmw, ask.options) {
+            return Ok(Some(builder.replace(line, &rmw.value.ty, |builder| {
+                spellings::safe_loop(builder, &rmw, self.architecture, builtins::on_shared_memory)
+            })));
+        }
+        let lacks_scope =
+            self.architecture.dialect.is_some_and(|dialect| !dialect.scope_operand(&rmw).is_empty());
+        if strength != Strength::AsWritten
+            && lacks_scope
+            && rmw.is_floating_point()
+            && rmw.pointer.address_space() != SHARED
+        {
+            rmw.attachments.extend(location(line).map(str::to_owned));
+            return self.attach(
+                rmw,
+                Stances::new(promising(ask.options, |_| true), |_| false),
+                strength,
+                "",
+                line,
+            );
+        }
+        let needs_fences = rmw.order != Order::Relaxed && ask.options.asks_for_safety();
+        Ok(needs_fences.then(|| {
+            let [release, acquire] = [Order::Release, Order::Acquire]
+                .map(|half| spellings::fence(&rmw, half).map(|fence| format!("  {fence}")));
+            Vec::from_iter(release.into_iter().chain([line.to_owned()]).chain(acquire)).join("\n")
         }))
     }
 
-    /// The name of an instruction in `line` that `options` rule out and that we cannot replace.
-    pub fn unsafe_fixed_instruction<'a>(&self, line: &'a str, options: Options) -> Option<&'a str> {
-        let instructions = builtins::fixed_instructions(&Call::parse(line)?);
-        instructions.into_iter().find(|(_, rmw)| self.is_ruled_out(rmw, options)).map(|(name, _)| name)
-    }
-
-    fn is_ruled_out(&self, rmw: &Rmw, options: Options) -> bool {
+    fn is_ruled_out(&self, rmw: &Atomic, options: Options) -> bool {
         rules::needs_loop(rmw, Stances::new(options, |_| true), false, self.architecture)
     }
+}
+
+/// `options`, and the promises that the code makes itself, as far as no request for safety withdraws them.
+fn promising(options: Options, is_made: impl Fn(Key) -> bool) -> Options {
+    let mut made = Options::default();
+    Key::PROMISES.into_iter().for_each(|key| made.set(key, is_made(key).then_some(true)));
+    options.over(made.without_promises(if options.asks_for_safe_memory() { &Key::MEMORY } else { &[] }))
 }

@@ -2,8 +2,9 @@
 
 use std::fmt::Display;
 
-use super::instruction::{Operand, split_result};
-use super::lex::{replace_symbols, split_list};
+use super::atomic::Atomic;
+use super::instruction::{Operand, location, split_result};
+use super::lex::replace_symbols;
 
 /// One builder serves one function, so that its names are unique there.
 pub struct Builder {
@@ -39,13 +40,12 @@ impl Builder {
         ty: &str,
         build: impl FnOnce(&mut Builder) -> Option<Operand>,
     ) -> String {
-        let location = split_list(line, b',').into_iter().find(|part| part.starts_with("!dbg "));
-        self.location = location.map(|location| format!(", {location}")).unwrap_or_default();
+        self.location = location(line).map(|location| format!(", {location}")).unwrap_or_default();
         self.block = None;
         let value = build(self);
         let Some(result) = split_result(line).0 else { return std::mem::take(&mut self.lines).join("\n") };
         // The name is defined even if unused, because numbered values may leave no gap.
-        let value = value.unwrap_or_else(|| self.value(ty, format!("bitcast {ty} undef to {ty}")));
+        let value = value.unwrap_or_else(|| self.value(ty, format!("freeze {ty} undef")));
         let text = std::mem::take(&mut self.lines).join("\n");
         replace_symbols(&text, b'%', |name| (text[name] == value.value).then(|| result.to_owned()))
             .into_owned()
@@ -74,6 +74,23 @@ impl Builder {
         let name = format!("%{}", self.fresh());
         self.emit(format!("{name} = {instruction}"));
         Operand::new(ty, &name)
+    }
+
+    /// Returns its result, if it has one.
+    pub fn atomic(&mut self, atomic: &Atomic) -> Option<Operand> {
+        if atomic.operation == "store" {
+            self.emit(atomic);
+            return None;
+        }
+        Some(self.value(&atomic.result_type(), atomic))
+    }
+
+    pub fn negate(&mut self, value: &Operand) -> Operand {
+        let Operand { ty, value } = value;
+        self.value(
+            ty,
+            if ty.starts_with('i') { format!("sub {ty} 0, {value}") } else { format!("fneg {ty} {value}") },
+        )
     }
 
     /// `operand` as a `ty`, by the cast named, unless it is one already.

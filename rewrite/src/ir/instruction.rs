@@ -1,4 +1,4 @@
-//! The instructions that we edit.
+//! Instructions, their operands, and calls.
 
 use std::fmt;
 
@@ -19,16 +19,9 @@ pub fn opcode(line: &str) -> &str {
     words.find(|word| !matches!(*word, "tail" | "musttail" | "notail")).unwrap_or_default()
 }
 
-pub fn is_atomic(line: &str) -> bool {
-    let instruction = split_result(line).1;
-    ["atomicrmw ", "cmpxchg ", "load atomic ", "store atomic "]
-        .iter()
-        .any(|start| instruction.starts_with(start))
-}
-
-/// `syncscope("agent") `, or nothing for system scope.
-pub fn syncscope(scope: &str) -> String {
-    if scope.is_empty() { String::new() } else { format!("syncscope(\"{scope}\") ") }
+/// The attachment that gives an instruction's place in the source.
+pub fn location(line: &str) -> Option<&str> {
+    split_list(line, b',').into_iter().find(|part| part.starts_with("!dbg "))
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -55,6 +48,10 @@ impl Operand {
             words.len().saturating_sub(1)
         };
         Operand::new(ty, &words[start..].join(" "))
+    }
+
+    pub fn is_pointer(&self) -> bool {
+        self.ty.starts_with("ptr") || self.is_typed_pointer()
     }
 
     /// Whether this pointer's type names its element, as up to LLVM 14 and in some producers' IR.
@@ -87,6 +84,11 @@ impl Operand {
         count.parse::<u32>().ok()?.checked_mul(element_bits)
     }
 
+    /// The integer type that is as wide.
+    pub fn integer_type(&self) -> String {
+        format!("i{}", self.bits().unwrap_or_default())
+    }
+
     /// This operand's type as the name of an overloaded intrinsic spells it.
     pub fn overload(&self) -> String {
         let element = |ty: &str| match ty {
@@ -115,93 +117,6 @@ impl Operand {
 impl fmt::Display for Operand {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{} {}", self.ty, self.value)
-    }
-}
-
-/// An `atomicrmw`. It prints without its result's name.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Rmw {
-    pub volatile: bool,
-    pub operation: String,
-    pub pointer: Operand,
-    pub value: Operand,
-    /// Empty for system scope.
-    pub scope: String,
-    pub order: String,
-    pub align: u32,
-    /// Such as `!dbg !12`.
-    pub attachments: Vec<String>,
-}
-
-impl Rmw {
-    pub fn parse(line: &str) -> Option<Rmw> {
-        let text = split_result(line).1.strip_prefix("atomicrmw ")?;
-        let plain = text.strip_prefix("volatile ");
-        let (operation, text) = plain.unwrap_or(text).split_once(' ')?;
-        let [pointer, value, align, attachments @ ..] = &split_list(text, b',')[..] else { return None };
-        let (value, order) = value.rsplit_once(' ')?;
-        let scoped = value.strip_suffix("\")").and_then(|value| value.rsplit_once(" syncscope(\""));
-        let (value, scope) = scoped.unwrap_or((value, ""));
-        let operand = |text| {
-            let (ty, value) = split_type(text);
-            Operand::new(ty, value)
-        };
-        let pointer = Some(operand(pointer))
-            .filter(|pointer| pointer.ty.starts_with("ptr") || pointer.is_typed_pointer())?;
-        Some(Rmw {
-            volatile: plain.is_some(),
-            operation: operation.into(),
-            pointer,
-            value: operand(value),
-            scope: scope.into(),
-            order: order.into(),
-            align: align.strip_prefix("align ")?.parse().ok()?,
-            attachments: attachments.iter().map(|&attachment| attachment.into()).collect(),
-        })
-    }
-
-    /// A relaxed, naturally aligned operation.
-    pub fn relaxed(operation: &str, pointer: Operand, value: Operand, scope: &str) -> Rmw {
-        let align = value.bits().unwrap_or(64) / 8;
-        Rmw {
-            volatile: false,
-            operation: operation.into(),
-            pointer,
-            value,
-            scope: scope.into(),
-            order: "monotonic".into(),
-            align,
-            attachments: Vec::new(),
-        }
-    }
-
-    pub fn is_floating_point(&self) -> bool {
-        self.operation.starts_with('f')
-    }
-
-    pub fn attachment(&self, kind: &str) -> Option<&str> {
-        self.attachments
-            .iter()
-            .map(String::as_str)
-            .find(|attachment| attachment.split(' ').next() == Some(kind))
-    }
-
-    /// `volatile ` or nothing.
-    pub fn volatility(&self) -> &'static str {
-        if self.volatile { "volatile " } else { "" }
-    }
-}
-
-impl fmt::Display for Rmw {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let Rmw { operation, pointer, value, order, align, .. } = self;
-        write!(
-            formatter,
-            "atomicrmw {}{operation} {pointer}, {value} {}{order}, align {align}",
-            self.volatility(),
-            syncscope(&self.scope)
-        )?;
-        self.attachments.iter().try_for_each(|attachment| write!(formatter, ", {attachment}"))
     }
 }
 
@@ -245,24 +160,6 @@ impl<'a> Call<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn an_atomic_prints_as_it_was_read() {
-        for (text, address_space) in [
-            (
-                "atomicrmw volatile fadd ptr addrspace(1) %p, float 1.0 syncscope(\"agent\") seq_cst, align 4, !dbg !3",
-                1,
-            ),
-            ("atomicrmw xchg i8 addrspace(1)** %p, i8 addrspace(1)* null monotonic, align 8", 0),
-            (
-                "atomicrmw fadd ptr getelementptr (i8, ptr addrspacecast (ptr addrspace(3) @\"a, b\" to ptr), i64 4), <2 x half> <half 0xH0, half 0xH0> acquire, align 4",
-                0,
-            ),
-        ] {
-            let rmw = Rmw::parse(&format!("  %1 = {text}")).unwrap();
-            assert_eq!((rmw.to_string().as_str(), rmw.pointer.address_space()), (text, address_space));
-        }
-    }
 
     #[test]
     fn finds_the_callee() {

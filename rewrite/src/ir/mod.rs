@@ -2,19 +2,23 @@
 //!
 //! It reads what LLVM prints: one instruction a line, and a function's `}` on a line of its own.
 
+mod atomic;
 mod builder;
 mod debug_info;
 mod function;
+mod fusion;
 mod instruction;
 pub mod lex;
 mod module;
 mod pointers;
 mod repair;
 
+pub use atomic::{Atomic, Comparison, Fence, has_fence, is_atomic};
 pub use builder::Builder;
 pub use debug_info::duplicate_debug_info;
 pub use function::{Function, Header, function_pointer_type, label, targets};
-pub use instruction::{Call, Operand, Rmw, is_atomic, opcode, split_result, syncscope};
-pub use module::{Entity, Kind, Linkage, Module, Patch};
+pub use fusion::allow_fusion;
+pub use instruction::{Call, Operand, location, opcode, split_result};
+pub use module::{Entity, Kind, Linkage, Module, Patch, flushes_denormals};
 pub use pointers::Definitions;
 pub use repair::repair_annotations;

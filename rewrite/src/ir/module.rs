@@ -1,9 +1,10 @@
 //! An index of a module's top-level entities, and the edits to make to them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::{self, Write};
 use std::ops::Range;
 
+use super::function::Header;
 use super::lex::symbols;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -67,6 +68,9 @@ pub struct Module<'a> {
     by_name: HashMap<&'a str, usize>,
     attribute_groups: HashMap<&'a str, &'a str>,
     metadata: Vec<&'a str>,
+    /// Up to LLVM 19, NVPTX names its kernels in metadata.
+    listed_kernels: HashSet<&'a str>,
+    data_layout: &'a str,
 }
 
 impl<'a> Module<'a> {
@@ -77,6 +81,8 @@ impl<'a> Module<'a> {
             by_name: HashMap::new(),
             attribute_groups: HashMap::new(),
             metadata: Vec::new(),
+            listed_kernels: HashSet::new(),
+            data_layout: "",
         };
         let mut at = 0;
         while at < text.len() {
@@ -97,7 +103,13 @@ impl<'a> Module<'a> {
             let number = number.parse::<usize>().ok().filter(|&number| number < self.text.len())?;
             self.metadata.resize(self.metadata.len().max(number + 1), "");
             self.metadata[number] = rest.strip_prefix("= ")?.trim_end();
+            if rest.contains(", !\"kernel\", i32 1") {
+                self.listed_kernels.insert(&rest[symbols(rest, b'@').next()?]);
+            }
             return Some(());
+        }
+        if let Some(layout) = text.strip_prefix("target datalayout = ") {
+            self.data_layout = layout.trim_end().trim_matches('"');
         }
         if first_word == "attributes" {
             let (group, attributes) = rest.split_once(" = ")?;
@@ -131,6 +143,23 @@ impl<'a> Module<'a> {
         self.index_of(name).map(|index| &self.entities[index])
     }
 
+    pub fn is_kernel(&self, function: &Entity) -> bool {
+        Header(function.first_line()).has_kernel_convention() || self.listed_kernels.contains(function.name)
+    }
+
+    pub fn pointer_bits(&self, address_space: u32) -> u32 {
+        let listed = |name: &str| {
+            self.data_layout
+                .split('-')
+                .find_map(|entry| entry.strip_prefix(name)?.split(':').next()?.parse().ok())
+        };
+        listed(&format!("p{address_space}:")).or_else(|| listed("p:")).unwrap_or(64)
+    }
+
+    pub fn has_type(&self, name: &str) -> bool {
+        self.text.contains(&format!("\n{name} = type "))
+    }
+
     pub fn attributes_of(&self, function: &Entity) -> &'a str {
         let group = function.first_line().split(' ').find_map(|word| self.attribute_groups.get(word));
         group.copied().unwrap_or_default()
@@ -161,6 +190,17 @@ impl<'a> Module<'a> {
     pub fn metadata(&self, reference: &str) -> Option<&'a str> {
         self.metadata.get(reference.strip_prefix('!')?.parse::<usize>().ok()?).copied()
     }
+}
+
+/// Whether a function's attributes flush float denormals, so that a flushing add loses nothing.
+pub fn flushes_denormals(attributes: &str) -> bool {
+    let value_of = |start: &str, end: char| Some(attributes.split_once(start)?.1.split_once(end)?.0);
+    let mode = value_of("\"denormal-fp-math-f32\"=\"", '"')
+        .or_else(|| value_of("\"denormal-fp-math\"=\"", '"'))
+        .or_else(|| value_of("denormal_fpenv(", ')')?.rsplit("float: ").next());
+    mode.is_some_and(|mode| {
+        mode.split([',', '|']).all(|half| matches!(half, "preserve-sign" | "preservesign"))
+    })
 }
 
 /// Edits to a module. What they do not name is copied through.

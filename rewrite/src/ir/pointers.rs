@@ -1,6 +1,6 @@
-//! Follows a pointer back through offsets and casts.
+//! Follows a pointer back through offsets, casts and choices.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::function::Function;
 use super::instruction::{Operand, split_result};
@@ -15,26 +15,82 @@ impl<'a> Definitions<'a> {
         Definitions(definitions.filter_map(|(name, instruction)| Some((name?, instruction))).collect())
     }
 
-    /// The address space of what `pointer` is derived from.
-    pub fn original_address_space(&self, pointer: &Operand) -> u32 {
-        // Unreachable code may define a value by itself.
-        const LONGEST_CHAIN: usize = 64;
-        let chain = std::iter::successors(Some(pointer.clone()), |pointer| self.source(&pointer.value));
-        chain.take(LONGEST_CHAIN).last().map_or(0, |origin| origin.address_space())
+    pub fn get(&self, value: &str) -> Option<&'a str> {
+        self.0.get(value).copied()
     }
 
-    fn source(&self, value: &str) -> Option<Operand> {
-        let (opcode, operands) = match self.0.get(value) {
+    /// What `judge` says of the pointers that `pointer` may be derived from, if it says the same of all.
+    /// A pointer whose type has an address space is not followed further.
+    pub fn judge_origins<T: PartialEq>(
+        &self,
+        pointer: &Operand,
+        judge: impl Fn(&Operand) -> Option<T>,
+    ) -> Option<T> {
+        // This keeps the time linear in the number of atomics.
+        const MOST_VALUES: usize = 256;
+        let mut seen = HashSet::new();
+        let mut pending = vec![pointer.clone()];
+        let mut verdict = None;
+        while let Some(pointer) = pending.pop() {
+            if matches!(&*pointer.value, "null" | "undef" | "poison") || !seen.insert(pointer.value.clone()) {
+                continue;
+            }
+            match self.sources(&pointer).filter(|_| pointer.address_space() == 0) {
+                _ if seen.len() > MOST_VALUES => return None,
+                Some(sources) => pending.extend(sources),
+                None => {
+                    let found = judge(&pointer)?;
+                    verdict = Some(verdict.is_none_or(|other| other == found).then_some(found)?);
+                }
+            }
+        }
+        verdict
+    }
+
+    fn sources(&self, pointer: &Operand) -> Option<Vec<Operand>> {
+        let value = &*pointer.value;
+        let (opcode, operands) = match self.get(value) {
             Some(instruction) => {
                 instruction.split_once(' ').map(|(opcode, rest)| (opcode, split_list(rest, b',')))?
             }
             None => (value.split(' ').next()?, parenthesised(&value[value.find(" (")? + 1..])?.0),
         };
-        let (ty, value) = split_type(match opcode {
-            "getelementptr" => operands.get(1)?,
-            "addrspacecast" | "bitcast" => operands.first()?.rsplit_once(" to ")?.0,
-            _ => return None,
-        });
-        Some(Operand::new(ty, value))
+        let typed = |text| {
+            let (ty, value) = split_type(text);
+            Operand::new(ty, value)
+        };
+        match opcode {
+            "getelementptr" => Some(vec![typed(operands.get(1)?)]),
+            "addrspacecast" | "bitcast" => Some(vec![typed(operands.first()?.rsplit_once(" to ")?.0)]),
+            "select" => Some(operands.get(1..3)?.iter().map(|text| typed(text)).collect()),
+            "phi" => {
+                let pairs = operands
+                    .iter()
+                    .filter_map(|text| split_list(text, b' ').pop()?.strip_prefix('[')?.strip_suffix(']'));
+                pairs.map(|pair| Some(Operand::new(&pointer.ty, split_list(pair, b',').first()?))).collect()
+            }
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn all_origins_have_to_agree() {
+        let function = Function::parse(
+            "define void @f(ptr %other) {
+  %walk = phi ptr [ addrspacecast (ptr addrspace(3) @tile to ptr), %0 ], [ %next, %1 ], !dbg !1
+  %next = getelementptr inbounds [4 x i32], ptr %walk, i64 1
+  %either = select i1 %c, ptr %next, ptr %other
+}",
+        );
+        let space = |name| {
+            Definitions::of(&function)
+                .judge_origins(&Operand::new("ptr", name), |origin| Some(origin.address_space()))
+        };
+        assert_eq!(["%next", "%other", "%either"].map(space), [Some(3), Some(0), None]);
     }
 }

@@ -9,15 +9,20 @@ pub struct Api {
     pub is_unsafe: bool,
     /// It takes no promise from anyone.
     pub is_safe: bool,
+    /// Its default order is there to take or free a lock.
+    pub is_lock: bool,
 }
 
-const PLAIN: Api = Api { is_system: false, is_unsafe: false, is_safe: false };
+const PLAIN: Api = Api { is_system: false, is_unsafe: false, is_safe: false, is_lock: false };
 const UNSAFE: Api = Api { is_unsafe: true, ..PLAIN };
+const LOCK: Api = Api { is_lock: true, ..PLAIN };
 const SAFE: Api = Api { is_safe: true, ..PLAIN };
+
+const STANDARD_LIBRARIES: &[&str] = &["std", "cuda", "cuda::std", "hip", "hip::std"];
 
 /// Namespaces, the names in them, and what those are. A name also stands for its `_block` and
 /// `_system` forms and for the members of a class; one that ends in `*` is a prefix.
-const APIS: [(&[&str], &[&str], Api); 11] = [
+const APIS: [(&[&str], &[&str], Api); 12] = [
     (
         &[""],
         &[
@@ -38,7 +43,8 @@ const APIS: [(&[&str], &[&str], Api); 11] = [
     ),
     (&[""], &["unsafeAtomic*", "__ockl_atomic_add_noret_f32"], UNSAFE),
     (&[""], &["safeAtomic*"], SAFE),
-    (&["std", "cuda", "cuda::std", "hip", "hip::std"], &["atomic", "atomic_*", "__atomic_*"], PLAIN),
+    (STANDARD_LIBRARIES, &["atomic_flag*"], LOCK),
+    (STANDARD_LIBRARIES, &["atomic", "atomic_*", "__atomic_*"], PLAIN),
     (&["Kokkos"], &["atomic_*"], PLAIN),
     (&["Kokkos::Impl"], &["AtomicDataElement"], PLAIN),
     (&["desul"], &["atomic_*", "AtomicRef", "scoped_atomic_ref"], PLAIN),
@@ -87,6 +93,7 @@ impl Api {
             is_system: self.is_system || inner.is_system,
             is_unsafe: self.is_unsafe || inner.is_unsafe,
             is_safe: self.is_safe || inner.is_safe,
+            is_lock: self.is_lock || inner.is_lock,
         }
     }
 }
@@ -109,9 +116,13 @@ pub fn is_outlined(symbol: &str) -> bool {
     ["omp_outlined", "omp_task_entry"].iter().any(|part| symbol.contains(part))
 }
 
+pub fn display_name(symbol: &str) -> String {
+    qualified_name(symbol).join("::")
+}
+
 /// The parts of an Itanium-mangled name up to its first template argument or operator, without
 /// anonymous namespaces and the inline ones that libraries version themselves with.
-pub fn qualified_name(symbol: &str) -> Vec<&str> {
+fn qualified_name(symbol: &str) -> Vec<&str> {
     let symbol = symbol.trim_matches(['@', '"']);
     let Some(mangled) = symbol.strip_prefix("_Z") else { return vec![symbol] };
     let nested = mangled.strip_prefix('N').map(|rest| rest.trim_start_matches(['r', 'V', 'K', 'R', 'O']));

@@ -25,7 +25,12 @@ pub fn withhold_promises(outline: &mut Outline) {
 
 fn agreed(outer: Options, inner: Options) -> Options {
     let goes_through = [outer, inner].map(|options| options.get(Key::ThroughCalls) == Some(true));
-    let mut options = inner.without_promises(&Key::PROMISES).over(outer.without_promises(&Key::PROMISES));
+    let mut options = inner.only_safety().over(outer.only_safety());
+    options.scope.floor = inner.scope.floor.max(outer.scope.floor);
+    options.order.floor = options.order.floor.map(|floor| floor.join(outer.order.least()));
+    if goes_through == [true; 2] && (outer.scope, outer.order) == (inner.scope, inner.order) {
+        (options.scope, options.order) = (inner.scope, inner.order);
+    }
     for key in Key::PROMISES {
         if goes_through == [true; 2] && outer.get(key) == inner.get(key) {
             options.set(key, inner.get(key));

@@ -24,10 +24,11 @@ impl Flags {
     }
 
     fn without_promises(self) -> Flags {
-        Flags {
-            defaults: self.defaults.without_promises(&Key::PROMISES),
-            build_wide: self.build_wide.without_promises(&Key::PROMISES),
-        }
+        Flags { defaults: self.defaults.only_safety(), build_wide: self.build_wide.only_safety() }
+    }
+
+    pub fn names_scope_or_order(self) -> bool {
+        self.build_wide.names_scope_or_order()
     }
 
     pub fn is_empty(self) -> bool {
@@ -51,6 +52,11 @@ impl Context {
     /// The context of code that no caller governs.
     pub fn unconstrained(is_shared: bool) -> Context {
         Context { is_shared, ..Context::default() }
+    }
+
+    /// The atomic API that we are inside, if any.
+    pub fn api(self) -> Api {
+        self.api.unwrap_or_default().0
     }
 
     /// The options of an atomic that is written inside `blocks`.

@@ -2,9 +2,9 @@
 
 use super::api;
 use super::outline::Outlines;
-use crate::amdgpu;
 use crate::ir::lex::symbols;
-use crate::ir::{Entity, Kind, Module, is_atomic};
+use crate::ir::{Call, Entity, Kind, Module, is_atomic};
+use crate::{amdgpu, cpu, nvptx};
 
 /// Every vector is indexed like the module's entities.
 pub struct Graph<'a> {
@@ -66,7 +66,14 @@ impl<'a> Graph<'a> {
             mentions,
             has_label_addresses,
             calls_atomic: closure(atomic.into_iter(), &callers),
-            reaches_block: closure(outlines.by_entity.keys().copied(), &users),
+            reaches_block: closure(
+                outlines
+                    .by_entity
+                    .iter()
+                    .filter(|(_, outline)| !outline.blocks.is_empty())
+                    .map(|(&index, _)| index),
+                &users,
+            ),
             pointees: pointees_among(&reaches_atomic),
             reaches_atomic,
         }
@@ -83,12 +90,18 @@ impl<'a> Graph<'a> {
 
 /// Whether this instruction is an atomic in any of its forms.
 pub fn performs_atomic(line: &str) -> bool {
-    is_atomic(line) || amdgpu::is_atomic_call(line)
+    let is_atomic_call = |call: Call| {
+        amdgpu::is_atomic_call(&call) || cpu::is_atomic_call(&call) || nvptx::is_atomic_call(line)
+    };
+    may_have_atomic(line) && (is_atomic(line) || Call::parse(line).is_some_and(is_atomic_call))
+}
+
+fn may_have_atomic(text: &str) -> bool {
+    ["atomic", "cmpxchg", " asm ", "@llvm.amdgcn.ds.f"].iter().any(|word| text.contains(word))
 }
 
 fn has_atomic(function: &Entity) -> bool {
-    let may_have = |text: &str| text.contains("atomic") || text.contains("cmpxchg");
-    may_have(function.text) && function.text.lines().any(|line| may_have(line) && performs_atomic(line))
+    may_have_atomic(function.text) && function.text.lines().any(performs_atomic)
 }
 
 fn calls_a_pointer(function: &Entity) -> bool {

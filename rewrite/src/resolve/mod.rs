@@ -9,23 +9,47 @@ mod openmp;
 mod outline;
 mod unreached;
 
+pub(crate) use api::display_name;
 pub use context::Flags;
 pub use openmp::{TargetRegions, target_regions};
 
 use std::io::Write;
 
-use crate::ir::{Module, Patch, repair_annotations};
-use crate::{Error, Location, amdgpu};
+use atomicc_parser::Options;
+
+use crate::ir::{Module, Patch, has_fence, repair_annotations};
+use crate::tagging::Tagger;
+use crate::{Error, Location, amdgpu, cpu, nvptx};
 use graph::Graph;
 use instances::Instances;
 use outline::Outlines;
+
+pub enum Target {
+    Amdgpu(amdgpu::Target),
+    Nvptx(nvptx::Target),
+    Cpu,
+}
+
+impl Target {
+    fn tagger(&self) -> Box<dyn Tagger + '_> {
+        match self {
+            Target::Amdgpu(target) => Box::new(amdgpu::Tagger::new(target)),
+            Target::Nvptx(_) => Box::<nvptx::Tagger>::default(),
+            Target::Cpu => Box::new(cpu::Tagger),
+        }
+    }
+
+    /// As much of a block as concerns it.
+    fn relevant(&self, block: Options) -> Options {
+        if matches!(self, Target::Cpu) { cpu::relevant(block) } else { block }
+    }
+}
 
 pub struct Settings<'a> {
     pub flags: Flags,
     /// No other file's device code will be linked with this.
     pub is_whole_program: bool,
-    /// `None` for a GPU that none of the options affects.
-    pub amdgpu: Option<&'a amdgpu::Target>,
+    pub target: &'a Target,
     pub target_regions: &'a TargetRegions,
 }
 
@@ -45,8 +69,10 @@ pub struct Notice {
 }
 
 pub struct Resolved {
-    /// Whether the IR has atomics that [`amdgpu::lower`] must see before any backend does.
+    /// Whether the IR has to be lowered before any backend sees it.
     pub has_tags: bool,
+    /// Whether any atomic is not as it was.
+    pub is_changed: bool,
     pub notices: Vec<Notice>,
 }
 
@@ -54,16 +80,20 @@ pub struct Resolved {
 pub fn resolve(ir: &str, settings: &Settings, output: &mut dyn Write) -> Result<Resolved, Error> {
     let ir = repair_annotations(ir);
     let module = Module::parse(&ir);
-    let outlines = Outlines::read(&module)?;
+    let outlines = Outlines::read(&module, |block| settings.target.relevant(block))?;
     let graph = Graph::new(&module, &outlines);
     let mut patch = Patch::new(&module);
     outlines.remove_marker_data(&graph, &mut patch);
-    let outcome = Instances::new(&graph, &outlines, settings).write(&mut patch)?;
+    let mut resolved = Instances::new(&graph, &outlines, settings).write(&mut patch)?;
 
-    let mut notices = unreached::notices(&graph, &outlines);
-    notices.extend(outcome.notices);
-    notices.sort();
-    notices.dedup();
+    resolved.notices.extend(unreached::notices(&graph, &outlines));
+    resolved
+        .notices
+        .retain(|notice| notice.severity == Severity::Error || !matches!(settings.target, Target::Cpu));
+    resolved.notices.sort();
+    resolved.notices.dedup();
+    resolved.has_tags |= matches!(settings.target, Target::Nvptx(_)) && has_fence(&ir);
+    resolved.is_changed |= resolved.has_tags;
     patch.write(output)?;
-    Ok(Resolved { has_tags: outcome.has_tags, notices })
+    Ok(resolved)
 }

@@ -22,7 +22,7 @@ impl TargetRegions {
 
 pub fn target_regions(host_ir: &str) -> Result<TargetRegions, Error> {
     let module = Module::parse(host_ir);
-    let outlines = Outlines::read(&module)?;
+    let outlines = Outlines::read(&module, |block| block)?;
     let mut regions = TargetRegions::default();
     let mut visited: HashMap<usize, Options> = HashMap::new();
     let mut pending: Vec<_> = outlines.by_entity.keys().map(|&entity| (entity, Options::default())).collect();

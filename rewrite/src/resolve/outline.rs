@@ -11,7 +11,8 @@ use super::graph::Graph;
 use crate::ir::lex::{replace_symbols, symbols};
 use crate::ir::{Function, Kind, Module, Patch, label, opcode, targets};
 use crate::marker::{self, Marker};
-use crate::{Error, Location};
+use crate::tagging::Written;
+use crate::{Error, Location, marks};
 
 pub struct Block {
     pub parent: Option<usize>,
@@ -26,10 +27,12 @@ pub struct Outline<'a> {
     pub blocks: Vec<Block>,
     /// The innermost block of each line.
     pub block_at: Vec<Option<usize>>,
+    /// By line, for the atomics that had a mark.
+    pub written: HashMap<usize, Written>,
     new_numbers: HashMap<usize, usize>,
 }
 
-/// The outlines of the functions that have blocks, by entity.
+/// The outlines of the functions that have blocks or marks, by entity.
 pub struct Outlines<'a> {
     pub by_entity: BTreeMap<usize, Outline<'a>>,
     /// How often the markers mention each string and intrinsic.
@@ -37,16 +40,24 @@ pub struct Outlines<'a> {
 }
 
 impl<'a> Outlines<'a> {
-    pub fn read(module: &Module<'a>) -> Result<Outlines<'a>, Error> {
+    /// `relevant` cuts each block's options down to those that matter.
+    pub fn read(module: &Module<'a>, relevant: impl Fn(Options) -> Options) -> Result<Outlines<'a>, Error> {
         let mut outlines = Outlines { by_entity: BTreeMap::new(), marker_data: HashMap::new() };
         let has_label_addresses = module.has_label_addresses();
         for (index, entity) in module.entities.iter().enumerate() {
             if entity.kind == Kind::Function && entity.text.contains(marker::INTRINSIC) {
-                let mut outline = Outline::read(entity.text, module, &mut outlines.marker_data)?;
+                let mut has_ours = false;
+                let mut removed = |line: &'a str| {
+                    has_ours = true;
+                    symbols(line, b'@')
+                        .for_each(|name| *outlines.marker_data.entry(&line[name]).or_default() += 1);
+                };
+                let mut outline = Outline::read(entity.text, module, &relevant, &mut removed)?;
+                outline.written = marks::take(&mut outline.function, module, removed)?;
                 if has_label_addresses {
                     outline.new_numbers = outline.function.clone().renumber();
                 }
-                outlines.by_entity.extend((!outline.blocks.is_empty()).then_some((index, outline)));
+                outlines.by_entity.extend(has_ours.then_some((index, outline)));
             }
         }
         Ok(outlines)
@@ -82,6 +93,7 @@ impl<'a> Outline<'a> {
         Outline {
             block_at: vec![None; function.lines.len()],
             blocks: Vec::new(),
+            written: HashMap::new(),
             new_numbers: HashMap::new(),
             function,
         }
@@ -103,7 +115,8 @@ impl<'a> Outline<'a> {
     fn read(
         text: &'a str,
         module: &Module,
-        marker_data: &mut HashMap<&'a str, usize>,
+        relevant: impl Fn(Options) -> Options,
+        mut removed: impl FnMut(&'a str),
     ) -> Result<Outline<'a>, Error> {
         let mut lines = text.lines().filter(|line| !line.is_empty()).peekable();
         let header = lines.next().unwrap_or_default();
@@ -112,6 +125,7 @@ impl<'a> Outline<'a> {
             blocks: Vec::new(),
             new_numbers: HashMap::new(),
             block_at: Vec::new(),
+            written: HashMap::new(),
         };
         let mut open: Vec<(usize, &str)> = Vec::new();
         let mut starts = HashMap::new();
@@ -124,14 +138,14 @@ impl<'a> Outline<'a> {
                 outline.push(line.into(), parent);
                 continue;
             };
-            symbols(line, b'@').for_each(|name| *marker_data.entry(&line[name]).or_default() += 1);
+            removed(line);
             let (start, end) = skip_scaffolding(&mut lines).ok_or_else(|| Error::unreadable(line))?;
             outline.push(format!("  br label %{start}").into(), parent);
 
             seams.extend([start, end]);
             starts.insert(start, (outline.blocks.len(), end));
-            let options =
-                options.over(parent.map(|parent| outline.blocks[parent].options).unwrap_or_default());
+            let options = relevant(options)
+                .over(parent.map(|parent| outline.blocks[parent].options).unwrap_or_default());
             outline.blocks.push(Block { parent, options, location });
         }
         if !open.is_empty() || !starts.is_empty() {

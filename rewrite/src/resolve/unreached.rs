@@ -54,7 +54,7 @@ pub fn notices(graph: &Graph, outlines: &Outlines) -> Vec<Notice> {
 }
 
 fn describe(callee: &str) -> String {
-    match api::qualified_name(callee).join("::").as_str() {
+    match api::display_name(callee).as_str() {
         "" => "a function that".to_owned(),
         name => format!("'{name}', which"),
     }

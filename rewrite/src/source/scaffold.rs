@@ -45,10 +45,14 @@ pub fn definitions(blocks: Blocks, is_cxx: bool) -> Vec<(String, String)> {
     macros
 }
 
-/// The header that holds the [`definitions`].
-pub fn prelude(blocks: Blocks, is_cxx: bool) -> String {
-    let lines =
-        definitions(blocks, is_cxx).into_iter().map(|(name, body)| format!("#define {name} {body}\n"));
+/// The header that holds such definitions.
+pub fn prelude(definitions: &[(String, String)]) -> String {
+    let lines = definitions.iter().map(|(head, body)| {
+        let (name, definition) = (head.split('(').next().unwrap_or(head), format!("#define {head} {body}\n"));
+        let is_ours = name.starts_with("__atomicc_") || name.starts_with(MACRO_STEM);
+        // Where a compiler lacks a builtin, its name may be the user's.
+        if is_ours { definition } else { format!("#if __has_builtin({name})\n{definition}#endif\n") }
+    });
     format!("#pragma clang system_header\n#undef {EXPANDED_BLOCK}\n{}", String::from_iter(lines))
 }
 

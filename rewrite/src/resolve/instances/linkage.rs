@@ -7,13 +7,13 @@ use atomicc_parser::Options;
 
 use super::Instances;
 use crate::ir::lex::replace_symbols;
-use crate::ir::{Header, Kind, Linkage};
+use crate::ir::{Kind, Linkage};
 use crate::resolve::api::Api;
 use crate::resolve::context::Context;
 
 impl Instances<'_> {
     pub(super) fn is_kernel(&self, index: usize) -> bool {
-        Header(self.entity(index).first_line()).is_kernel()
+        self.graph.module.is_kernel(self.entity(index))
     }
 
     /// Whether another file's copy of this function may differ from ours.

@@ -6,16 +6,16 @@ mod pointers;
 
 use std::collections::{HashMap, HashSet};
 
-use atomicc_parser::{Key, Options};
+use atomicc_parser::{Options, Scope};
 
 use super::api::{self, Api};
 use super::context::Context;
 use super::graph::{Graph, performs_atomic};
 use super::outline::{Outline, Outlines};
-use super::{Notice, Settings, Severity};
-use crate::amdgpu::Tagger;
+use super::{Notice, Resolved, Settings, Severity};
 use crate::ir::lex::replace_symbols;
-use crate::ir::{Builder, Entity, Kind, Linkage, Patch};
+use crate::ir::{Atomic, Builder, Entity, Kind, Linkage, Patch};
+use crate::tagging::{Ask, Tagger, Written, shortfall_message};
 use crate::{Error, Location};
 
 /// Stands for an instance's name, which is settled only when all of a function's instances are known.
@@ -30,16 +30,14 @@ struct Instance {
     text: Option<String>,
 }
 
-pub struct Outcome {
-    pub has_tags: bool,
-    pub notices: Vec<Notice>,
-}
-
 pub struct Instances<'a> {
     graph: &'a Graph<'a>,
     outlines: &'a Outlines<'a>,
     settings: &'a Settings<'a>,
-    tagger: Option<Tagger>,
+    tagger: Box<dyn Tagger + 'a>,
+    /// C's `atomic_flag` is used through macros, so any byte may be one.
+    has_flag_type: bool,
+    is_changed: bool,
     all: Vec<Instance>,
     known: HashMap<(usize, Context), usize>,
     /// How many of `all` have their text.
@@ -51,12 +49,13 @@ pub struct Instances<'a> {
 
 impl<'a> Instances<'a> {
     pub fn new(graph: &'a Graph<'a>, outlines: &'a Outlines<'a>, settings: &'a Settings<'a>) -> Self {
-        let tagger = settings.amdgpu.map(Tagger::new);
         Instances {
             graph,
             outlines,
             settings,
-            tagger,
+            tagger: settings.target.tagger(),
+            has_flag_type: graph.module.has_type("%struct.atomic_flag"),
+            is_changed: false,
             all: Vec::new(),
             known: HashMap::new(),
             written: 0,
@@ -65,21 +64,24 @@ impl<'a> Instances<'a> {
         }
     }
 
-    pub fn write(mut self, patch: &mut Patch) -> Result<Outcome, Error> {
+    pub fn write(mut self, patch: &mut Patch) -> Result<Resolved, Error> {
         let concerned: Vec<_> =
             (0..self.graph.module.entities.len()).filter(|&index| self.is_concerned(index)).collect();
         let variables = self.add_roots(&concerned);
         self.write_pending(patch)?;
-        // What is left is dead, or a device library's helper. Only markers and the linker make it matter.
+        // What is left is dead, or a device library's helper. Only markers, the linker and `-O0` make it matter.
         let reached: HashSet<_> = self.all.iter().map(|instance| instance.entity).collect();
         for index in concerned.into_iter().filter(|index| !reached.contains(index)) {
-            if self.outlines.by_entity.contains_key(&index) || self.linkage(index) == Linkage::Inline {
+            if self.outlines.by_entity.contains_key(&index)
+                || self.linkage(index) == Linkage::Inline
+                || self.graph.mentions[index] == 0
+            {
                 self.instance(index, self.public_context(index), None);
             }
         }
         self.write_pending(patch)?;
         self.emit(variables, patch);
-        Ok(Outcome { has_tags: self.tagger.is_some_and(|tagger| tagger.has_tags()), notices: self.notices })
+        Ok(Resolved { has_tags: self.tagger.has_tags(), is_changed: self.is_changed, notices: self.notices })
     }
 
     fn entity(&self, index: usize) -> &'a Entity<'a> {
@@ -122,8 +124,9 @@ impl<'a> Instances<'a> {
             for (index, line) in function.lines.iter().enumerate() {
                 let origin = outline.block(index).map(|block| &block.location).or(origin.as_ref());
                 let site = Site { line, context, blocks: outline.options(index), origin };
-                let replacement = if performs_atomic(line) {
-                    self.tag(&site, entity, &mut builder)?
+                let written = outline.written.get(&index).copied();
+                let replacement = if written.is_some() || performs_atomic(line) {
+                    self.tag(&site, written.unwrap_or_default(), self.entity(entity), &mut builder)?
                 } else {
                     self.redirect(&site, &mut builder)
                 };
@@ -139,21 +142,36 @@ impl<'a> Instances<'a> {
         Ok(())
     }
 
-    fn tag(&mut self, site: &Site, function: usize, builder: &mut Builder) -> Result<Option<String>, Error> {
-        let symbol = self.entity(function).name;
-        let Some(tagger) = &mut self.tagger else { return Ok(None) };
+    fn tag(
+        &mut self,
+        site: &Site,
+        mut written: Written,
+        function: &Entity,
+        builder: &mut Builder,
+    ) -> Result<Option<String>, Error> {
         let options = site.context.options(site.blocks, self.settings.flags);
-        if let Some(instruction) = tagger.unsafe_fixed_instruction(site.line, options) {
-            let function = api::qualified_name(symbol).join("::");
+        if let Some(instruction) = self.tagger.shortfall(site.line, options) {
             let from_blocks = site.context.options(site.blocks, super::Flags::default());
-            let is_asked_by_block = tagger.unsafe_fixed_instruction(site.line, from_blocks).is_some();
+            let is_asked_by_block = self.tagger.shortfall(site.line, from_blocks).is_some();
             self.notices.push(Notice {
                 location: site.origin.filter(|_| is_asked_by_block).cloned(),
                 severity: if is_asked_by_block { Severity::Error } else { Severity::Unreached },
-                message: format!("'{instruction}' in '{function}' is less safe than the atomic options ask for, and cannot be replaced"),
+                message: shortfall_message(instruction, &api::display_name(function.name)),
             });
         }
-        tagger.tag(site.line, options, builder)
+        let api = site.context.api();
+        let may_be_flag = || Atomic::parse(site.line).is_some_and(|atomic| atomic.value.ty == "i8");
+        written.is_lock |= api.is_lock || (self.has_flag_type && may_be_flag());
+        written.scope = written.scope.or(api.is_system.then_some(Scope::System));
+        let ask = Ask {
+            options,
+            written,
+            attributes: self.graph.module.attributes_of(function),
+            origin: site.origin,
+        };
+        let replacement = self.tagger.tag(site.line, &ask, builder)?;
+        self.is_changed |= replacement.is_some();
+        Ok(replacement)
     }
 
     /// Points the functions that a line mentions at their right instances.
@@ -178,16 +196,12 @@ impl<'a> Instances<'a> {
     fn out_of_reach(&self, callee: usize, site: &Site) -> Option<Notice> {
         let name = self.cannot_be_copied(callee).then(|| self.entity(callee).name)?;
         let asked = site.context.calling(Api::of(name), site.blocks, self.settings.flags).caller;
-        asked.names_a_promise().then(|| Notice {
+        (asked.makes_a_promise() || asked.asks_for_safety()).then(|| Notice {
             location: site.origin.cloned(),
-            severity: if asked.without_promises(&Key::PROMISES).names_a_promise() {
-                Severity::Error
-            } else {
-                Severity::Unreached
-            },
+            severity: if asked.asks_for_safety() { Severity::Error } else { Severity::Unreached },
             message: format!(
                 "atomic options cannot reach '{}', which is weak or takes a label's address",
-                api::qualified_name(name).join("::")
+                api::display_name(name)
             ),
         })
     }

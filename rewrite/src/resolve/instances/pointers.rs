@@ -37,7 +37,7 @@ impl Instances<'_> {
             } else {
                 header.pointer_type() == signature
             };
-            if fits && !header.is_kernel() {
+            if fits && !self.is_kernel(index) {
                 let own_type = if is_typed { header.pointer_type() } else { "ptr".to_owned() };
                 let names = [self.address_of(index)?, self.callee(index, site)?];
                 if names[0] != names[1] {
