@@ -1,4 +1,4 @@
-//! Reads AMDGPU assembly, a disassembly or LLVM IR by function.
+//! Reads AMDGPU assembly, PTX, a disassembly or LLVM IR by function.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
@@ -6,10 +6,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 static START: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"^(?:([A-Za-z_][\w.$]*):|[0-9a-f]+ <([\w.$]+)>:|define .*?@"?([\w.$]+)"?\()"#).unwrap()
+    Regex::new(r#"^(?:([A-Za-z_][\w.$]*):|[0-9a-f]+ <([\w.$]+)>:|define .*?@"?([\w.$]+)"?\(|(?:\.visible |\.weak )?\.(?:entry|func) +(?:\(.*?\) +)?([\w$]+)\()"#).unwrap()
 });
-static SYMBOL: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"([\w.$]+)@(?:gotpc)?rel32|@([\w.$]+)").unwrap());
+static SYMBOL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"([\w.$]+)@(?:gotpc)?rel32|@([\w.$]+)|(?m)^([\w$]+),$|\bcall\S*\s+(?:\(\w+\),\s+)?([\w$]+)")
+        .unwrap()
+});
 
 pub struct Functions(BTreeMap<String, String>);
 
@@ -25,10 +27,21 @@ impl Functions {
                 .filter(|_| current.is_none() || line.ends_with(">:"))
             {
                 current = Some(functions.entry(name.as_str().to_owned()).or_default());
-            } else if line == "}" || line.starts_with(".Lfunc_end") || line.starts_with("\t.size") {
+            } else if line == "}"
+                || line == ";"
+                || line.starts_with(".Lfunc_end")
+                || line.starts_with("\t.size")
+            {
                 current = None;
             } else if let Some(code) = &mut current {
-                code.extend([line.split(';').next().unwrap_or_default().trim(), "\n"]);
+                code.extend([
+                    line.split(';')
+                        .next()
+                        .and_then(|code| code.split("//").next())
+                        .unwrap_or_default()
+                        .trim(),
+                    "\n",
+                ]);
             }
         }
         Functions(functions)
@@ -51,7 +64,7 @@ impl Functions {
                 pending.extend(
                     SYMBOL
                         .captures_iter(code)
-                        .filter_map(|found| found.get(1).or(found.get(2)))
+                        .filter_map(|found| found.iter().skip(1).flatten().next())
                         .map(|name| name.as_str()),
                 );
             }

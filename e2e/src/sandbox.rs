@@ -12,6 +12,9 @@ use crate::toolchain::{self, Clang};
 /// HIP device code that needs no SDK.
 pub const BARE_HIP: &str = "-x hip --cuda-device-only -nogpuinc -nogpulib -std=c++17";
 
+/// CUDA device code that needs no SDK.
+const BARE_CUDA: &str = "-x cuda --cuda-device-only -nocudainc -nocudalib --cuda-path=/nonexistent -Xclang -target-feature -Xclang +ptx70";
+
 /// The folder with `atomicc` and `atomicxx`, built in the profile of this program.
 pub static BINARIES: LazyLock<PathBuf> = LazyLock::new(|| {
     let profile = if cfg!(debug_assertions) { "dev" } else { "release" };
@@ -109,10 +112,10 @@ impl Sandbox {
             .collect()
     }
 
-    /// `arguments` are split at spaces, but not at `\ `. `%bare` is [`BARE_HIP`],
+    /// `arguments` are split at spaces, but not at `\ `. `%bare` is [`BARE_HIP`], `%ptx` is its like for CUDA,
     /// and `%hip` and `%cuda` are the real SDKs' flags.
     pub fn command(&self, program: impl AsRef<Path>, arguments: &str) -> duct::Expression {
-        let protected = arguments.replace("%bare", BARE_HIP).replace("\\ ", "\0");
+        let protected = arguments.replace("%bare", BARE_HIP).replace("%ptx", BARE_CUDA).replace("\\ ", "\0");
         let expand = |word: &str| match word {
             "%hip" => self.clang.hip_flags(),
             "%cuda" => toolchain::sdk_flags("cuda"),

@@ -115,7 +115,8 @@ impl<'a> Compile<'a> {
             }
         };
         if mentions_prelude(&first.stderr) && self.marks().any() && !self.job.precompiles() {
-            first.stderr = self.diagnose_unmarked()?;
+            let unmarked = self.diagnose_unmarked()?;
+            first.stderr = if unmarked.status == first.status { unmarked.stderr } else { first.stderr };
         }
         if first.status.success() && self.may_enclose_target_regions() {
             first = self.find_target_regions()?.unwrap_or(first);
@@ -218,12 +219,12 @@ impl<'a> Compile<'a> {
         })
     }
 
-    /// The front end's diagnostics where no builtin is a macro of ours.
-    fn diagnose_unmarked(&mut self) -> Result<Vec<u8>> {
+    /// Runs the front end where no builtin is a macro of ours.
+    fn diagnose_unmarked(&mut self) -> Result<Output> {
         let progress = mem::replace(&mut self.progress, Progress::Unmarked);
         let output = self.run_on_all_sources(Stage::Front(&self.scratch.reserve("ll")), Blocks::Erased)?;
         self.progress = progress;
-        Ok(output.stderr)
+        Ok(output)
     }
 
     fn may_enclose_target_regions(&self) -> bool {

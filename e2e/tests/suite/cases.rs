@@ -27,7 +27,8 @@ static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"// (RUN|EACH|WANT|NEVER|NATIVE|LOOP|ERROR|WARNING)\b(?:\((\d*)-(\d*)\))?(?: (\d+))?:? ?(.*)")
         .unwrap()
 });
-static FUNCTION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(?:KERNEL|void) (\w+)\(").unwrap());
+static FUNCTION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^(?:KERNEL |void |define [^@]*@)(\w+)\(").unwrap());
 static DIAGNOSTIC: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^.*(?:error|warning): .*").unwrap());
 
 #[derive(Clone)]
@@ -91,8 +92,8 @@ fn run(sandbox: &Sandbox, file: &Path, directives: &[Directive]) {
     let variants: Vec<_> = of_kind("EACH").flat_map(|each| each.text.split('|')).collect();
     for run in of_kind("RUN") {
         for variant in if variants.is_empty() { &[""] } else { &variants[..] } {
-            let arguments =
-                format!("{} {variant} -I include -isystem include/system -S -o out {name}", run.text);
+            let folders = if name.ends_with(".ll") { "" } else { "-I include -isystem include/system" };
+            let arguments = format!("{} {variant} {folders} -S -o out {name}", run.text);
             _ = fs::remove_file(sandbox.path("out"));
             let outcome = sandbox
                 .run(&sandbox.wrapper(if name.ends_with(".c") { "atomicc" } else { "atomicxx" }, &arguments));

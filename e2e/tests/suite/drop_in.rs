@@ -194,7 +194,9 @@ fn bad_flags(sandbox: &Sandbox) {
         ("-fatomic=no_remote_memory", "needs ':on' or ':off'"),
         ("-fatomic=", "expected an atomic option"),
         ("-Xarch_device -fatomic=through_calls:on", "only be given in a block"),
-        ("-fatomic=scope:agent", "not supported"),
+        ("-fatomic=scope:gpu", "did you mean 'agent'?"),
+        ("-fatomic=order", "needs a value"),
+        ("-fatomic=aggregate:on", "not supported"),
         ("-fatomic-nonsense", "unknown argument"),
     ] {
         let outcome = sandbox.atomicxx(&format!("%bare --offload-arch=gfx90a -S {flag} k.hip"));

@@ -11,7 +11,9 @@ mod matrix;
 mod nests;
 mod parallel;
 mod programs;
+mod ptx;
 mod sources;
+mod strength;
 mod unchanged;
 
 use atomicc_e2e::sandbox::Sandbox;
@@ -62,6 +64,8 @@ fn main() {
         caches::register,
         cas_loops::register,
         nests::register,
+        strength::register,
+        ptx::register,
         matrix::register,
     ] {
         register(&mut suite);

@@ -149,7 +149,10 @@ fn compare(sandbox: &Sandbox, architecture: &'static str, extent: Extent) {
         ours.iter().filter(|(name, _)| name.starts_with("fetch_") || name.starts_with("exchange_"))
     {
         count += 1;
-        let expected = reference.reachable_from(name);
+        // A promise makes a float subtract an add.
+        let is_add = name.starts_with("fetch_sub_f") && !name.ends_with("_0");
+        let expected =
+            reference.reachable_from(&if is_add { name.replace("sub", "add") } else { name.to_owned() });
         let without_block = plain.reachable_from(&format!("{}0", &name[..name.len() - 1]));
         let fault = match (assembly::has_loop(code), assembly::has_loop(&expected)) {
             // Up to clang 16 an exchange whose result is unused becomes a store.

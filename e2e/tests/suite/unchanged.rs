@@ -15,7 +15,8 @@ pub fn register(suite: &mut Suite) {
 
 /// A trace of our machinery in a compiler's output or diagnostics.
 pub fn scaffolding_in(output: &str) -> Option<&'static str> {
-    let words = ["atomicc:", "atomicc.instance", "__atomicc_", "__AT", "llvm.annotation", "/atomicc-"];
+    let words =
+        ["atomicc:", "atomicc=", "atomicc.instance", "__atomicc_", "__AT", "llvm.annotation", "/atomicc-"];
     let output = output.replace("__ATOMIC", "").replace("/atomicc-toolchains", "");
     words.into_iter().find(|word| output.contains(word))
 }

@@ -121,25 +121,6 @@ impl<'a> Function<'a> {
             .collect()
     }
 
-    /// For each line, whether one that `is_goal` may run after it.
-    pub fn lines_before(&self, is_goal: impl Fn(&str) -> bool) -> Vec<bool> {
-        let mut jumps: HashMap<&str, Vec<usize>> = HashMap::new();
-        for (index, line) in self.lines.iter().enumerate() {
-            targets(line).for_each(|target| jumps.entry(target).or_default().push(index));
-        }
-        let mut reached = vec![false; self.lines.len()];
-        let mut pending: Vec<_> =
-            (0..self.lines.len()).filter(|&index| is_goal(&self.lines[index])).collect();
-        while let Some(index) = pending.pop() {
-            match label(&self.lines[index]) {
-                _ if std::mem::replace(&mut reached[index], true) => {}
-                Some(label) => pending.extend(jumps.get(label).into_iter().flatten()),
-                None => pending.extend(index.checked_sub(1)),
-            }
-        }
-        reached
-    }
-
     /// Puts new text in the place of some lines, by index. The text may end in a new basic block.
     pub fn replace_lines(&mut self, mut replacements: HashMap<usize, String>) {
         let mut block = self.entry_label();

@@ -5,6 +5,7 @@
 mod atomic;
 mod builder;
 mod debug_info;
+mod flow;
 mod function;
 mod fusion;
 mod instruction;
@@ -16,6 +17,7 @@ mod repair;
 pub use atomic::{Atomic, Comparison, Fence, has_fence, is_atomic};
 pub use builder::Builder;
 pub use debug_info::duplicate_debug_info;
+pub use flow::Flow;
 pub use function::{Function, Header, function_pointer_type, label, targets};
 pub use fusion::allow_fusion;
 pub use instruction::{Call, Operand, location, opcode, split_result};

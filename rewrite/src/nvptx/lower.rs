@@ -9,7 +9,7 @@ use super::memory::Memories;
 use super::spell::{Circumstances, Speller};
 use super::{SHARED, Target, assembly};
 use crate::ir::{
-    Builder, Entity, Fence, Function, Kind, Module, Patch, flushes_denormals, has_fence, split_result,
+    Builder, Entity, Fence, Flow, Function, Kind, Module, Patch, flushes_denormals, has_fence, split_result,
 };
 use crate::request::{Request, Stance};
 use crate::{Error, Notice, cas_loop, resolve};
@@ -46,8 +46,9 @@ fn spell(
     let memories = Memories::of(function, speller.module.is_kernel(entity));
     let used = function.used_values();
     // A fence acquires through what `atom` read, but not through `red`.
-    let precedes_acquire =
-        function.lines_before(|line| assembly::fence_on(line).is_some_and(Order::acquires));
+    let acquires = |&index: &usize| assembly::fence_on(&function.lines[index]).is_some_and(Order::acquires);
+    let before_acquires =
+        Flow::of(&function.lines).before((0..function.lines.len()).filter(acquires).collect(), |_| false);
     let keeps_denormals = !flushes_denormals(speller.module.attributes_of(entity));
     let mut replacements = HashMap::new();
     for (index, line) in function.lines.iter().enumerate() {
@@ -71,7 +72,7 @@ fn spell(
         let circumstances = Circumstances {
             address_space,
             may_only_write: split_result(line).0.is_none_or(|result| !used.contains(result))
-                && !precedes_acquire[index],
+                && !before_acquires.contains(&index),
             needs_loop: may_flush
                 && keeps_denormals
                 && request.stances.promises(&[Stance::Refused]).has(Key::IgnoreDenormalMode),

@@ -20,7 +20,8 @@ const SAFE: Api = Api { is_safe: true, ..PLAIN };
 
 const STANDARD_LIBRARIES: &[&str] = &["std", "cuda", "cuda::std", "hip", "hip::std"];
 
-/// Namespaces, the names in them, and what those are. A name also stands for its `_block` and
+/// Namespaces (an inner one after its outer one), the names in them, and what those are.
+/// A name also stands for its `_block` and
 /// `_system` forms and for the members of a class; one that ends in `*` is a prefix.
 const APIS: [(&[&str], &[&str], Api); 12] = [
     (
@@ -78,7 +79,7 @@ impl Api {
     pub fn of(symbol: &str) -> Option<Api> {
         let path = qualified_name(symbol);
         APIS.iter().find_map(|&(namespaces, names, api)| {
-            let name = namespaces.iter().find_map(|namespace| name_within(&path, namespace))?;
+            let name = namespaces.iter().rev().find_map(|namespace| name_within(&path, namespace))?;
             let stem = name.strip_suffix("_system").or(name.strip_suffix("_block")).unwrap_or(name);
             let matches = |known: &&str| {
                 known.strip_suffix('*').map_or(stem == *known, |prefix| stem.starts_with(prefix))
@@ -165,6 +166,8 @@ mod tests {
             ("@_ZSt16atomic_fetch_addIiET_PSt6atomicIS0_ES0_", Some(PLAIN)),
             ("@_ZN5amrex3Gpu6Atomic8AddNoRetIdEEvPT_S3_", Some(PLAIN)),
             ("@_ZNK6Kokkos4Impl17AtomicDataElementI1TEpLERKd", Some(PLAIN)),
+            ("@_ZN4cuda3std3__418__atomic_base_coreIiE5storeEi", Some(PLAIN)),
+            ("@_ZNSt11atomic_flag5clearESt12memory_order", Some(LOCK)),
             ("@_Z15atomicAddHelperPf", None),
             ("@_ZN4mine9atomicAddEPff", None),
             ("@_ZSt8for_eachIPi1FET0_T_S3_S2_", None),
