@@ -7,6 +7,7 @@
 //! No file or process is touched here, and IR that is not edited is copied byte for byte.
 
 pub mod amdgpu;
+pub mod block_names;
 mod cas_loop;
 mod cpu;
 pub mod embed;

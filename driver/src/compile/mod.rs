@@ -13,7 +13,9 @@ use std::{fs, mem};
 
 use anyhow::{Context, Result};
 use atomicc_rewrite::source::{Blocks, restore_checksums, restore_debug_info};
-use atomicc_rewrite::{Flags, Notice, Settings, Target, TargetRegions, allow_fusion, amdgpu, nvptx};
+use atomicc_rewrite::{
+    Flags, Notice, Settings, Target, TargetRegions, allow_fusion, amdgpu, block_names, nvptx,
+};
 use bstr::ByteSlice;
 
 use crate::args::JobOptions;
@@ -200,6 +202,8 @@ impl<'a> Compile<'a> {
                 .transpose()?
                 .unwrap_or_default();
             self.edit_output(&mut output, |ir| *ir = ir.replacen("; ModuleID = '<stdin>'", &first_line, 1))?;
+        } else if self.job.has("-S") && self.job.has("-discard-value-names") && self.job.reads_source() {
+            self.edit_output(&mut output, |assembly| *assembly = block_names::remove(assembly))?;
         }
         mem::take(&mut self.records).join(self.job)?;
         self.relocate_late_diagnostics(&mut output, front_diagnostics)?;

@@ -1,20 +1,21 @@
 //! The loops that we generate, moved to the CPU and run under real threads.
 
+use std::collections::BTreeMap;
+
 use atomicc_e2e::assembly::Functions;
 use atomicc_e2e::sandbox::Sandbox;
 use regex::Regex;
 
-use crate::Suite;
+use crate::{Suite, only};
 
 pub fn register(suite: &mut Suite) {
     // Later backends make all of these loops themselves.
-    suite.add("cas-loops", |clang| clang.version <= 21, run_on_cpu);
+    suite.add("cas-loops::amdgpu", |clang| clang.version <= 21, amdgpu);
+    suite.add("cas-loops::nvptx", only(&[14, 19, 23]), nvptx);
 }
 
-fn run_on_cpu(sandbox: &Sandbox) {
-    sandbox
-        .write("loops.hip", include_str!("cas_loops/loops.hip"))
-        .write("check.cpp", include_str!("cas_loops/check.cpp"));
+fn amdgpu(sandbox: &Sandbox) {
+    sandbox.write("loops.hip", include_str!("cas_loops/loops.hip"));
     let ir = sandbox
         .atomicxx(
             "%bare --offload-arch=gfx90a -munsafe-fp-atomics -fgpu-rdc -O2 -S -emit-llvm -o - loops.hip",
@@ -29,9 +30,35 @@ fn run_on_cpu(sandbox: &Sandbox) {
         );
     }
 
+    run_on_cpu(sandbox, &ir, include_str!("cas_loops/check.cpp"));
+}
+
+fn nvptx(sandbox: &Sandbox) {
+    sandbox.write("ptx.cu", include_str!("cas_loops/ptx.cu"));
+    let ir = sandbox.atomicxx("%ptx --cuda-gpu-arch=sm_70 -O2 -S -Xclang -emit-llvm -o - ptx.cu").clean();
+    let instruction =
+        Regex::new(r#"(\w+) asm sideeffect "([\w.]+)\.relaxed\.\w+(\.\w+) [^"]*", "[^"]*"(\(.*\)).*"#)
+            .unwrap();
+    let declarations: BTreeMap<_, _> = (instruction.captures_iter(&ir))
+        .map(|found| ([&found[2], &found[3]].concat(), found))
+        .map(|(name, found)| {
+            let types = Regex::new(r" [^ ,]+([,)])").unwrap();
+            (name.clone(), format!("\ndeclare {} @{name}{}", &found[1], types.replace_all(&found[4], "$1")))
+        })
+        .collect();
+    let calls = instruction.replace_all(&ir, "$1 @$2$3$4");
+    run_on_cpu(
+        sandbox,
+        &String::from_iter([&*calls].into_iter().chain(declarations.values().map(String::as_str))),
+        include_str!("cas_loops/ptx_check.cpp"),
+    );
+}
+
+fn run_on_cpu(sandbox: &Sandbox, ir: &str, checks: &str) {
+    sandbox.write("check.cpp", checks).write("race.h", include_str!("cas_loops/race.h"));
     let gpu_only =
         Regex::new(r#"(?m)^(target |attributes |@|!llvm\.).*| #\d+|syncscope\("[^"]*"\)"#).unwrap();
-    sandbox.write("loops.ll", &*gpu_only.replace_all(&ir, ""));
+    sandbox.write("loops.ll", &*gpu_only.replace_all(ir, ""));
     sandbox.clangxx("--gcc-toolchain=/usr -w -std=c++17 -O1 -pthread loops.ll check.cpp -o check").clean();
     assert_eq!(sandbox.run(&sandbox.command(sandbox.path("check"), "")).clean(), "exact\n");
 }

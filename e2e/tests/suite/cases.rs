@@ -119,8 +119,12 @@ fn check_diagnostics(name: &str, outcome: &Outcome, directives: &[&Directive]) -
     for Directive { kind, line, column, text, .. } in
         directives.iter().filter(|directive| matches!(&*directive.kind, "ERROR" | "WARNING"))
     {
-        let expected =
-            Regex::new(&format!("^{name}:{line}:{column}: {}: .*{text}", kind.to_lowercase())).unwrap();
+        let expected = Regex::new(&format!(
+            "^{}:{line}:{column}: {}: .*{text}",
+            regex::escape(name),
+            kind.to_lowercase()
+        ))
+        .unwrap();
         match found.iter().position(|diagnostic| expected.is_match(diagnostic)) {
             Some(index) => _ = found.remove(index),
             None => failures.push(format!("missing: {expected}")),

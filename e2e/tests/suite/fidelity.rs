@@ -2,6 +2,7 @@
 //! The exit status, both streams, and the names and bytes of the files made must be the same.
 //!
 //! The blocks govern integer adds, which no option changes, so clang is right to ignore them.
+//! On NVPTX, where every atomic changes, they govern none.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -18,8 +19,13 @@ const HEADER: &str = r#"#pragma once
 #else
 #define BOTH
 #endif
+#ifdef __CUDA_ARCH__
+#define ADD(p, v) (*(p) += v)
+#else
+#define ADD(p, v) __atomic_fetch_add(p, v, __ATOMIC_RELAXED)
+#endif
 BOTH static inline int bump(int *p, int n) {
-  BLOCK { return __atomic_fetch_add(p + n, n, __ATOMIC_RELAXED); }
+  BLOCK { return ADD(p + n, n); }
 }
 inline const char *header_name() { return __FILE__ " " __TIMESTAMP__; }
 "#;
@@ -39,7 +45,7 @@ extern "C" int hipLaunchKernel(const void *, dim3, dim3, void **, unsigned long,
 extern "C" int cudaLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);
 extern "C" __attribute__((global)) void k(int *p, int n) {
   int unused;
-  BLOCK { __atomic_fetch_add(p, bump(p, n), __ATOMIC_RELAXED); }
+  BLOCK { ADD(p, bump(p, n)); }
 #if defined(BREAK_DEVICE) && (defined(__HIP_DEVICE_COMPILE__) || defined(__CUDA_ARCH__))
   broken;
 #endif
@@ -313,7 +319,7 @@ pub fn shell(sandbox: &Sandbox, compiler: &Path, script: &str) -> duct::Expressi
         .env("BARE", compiler)
         .env("CXX", format!("{} --gcc-toolchain=/usr -Wno-unknown-attributes", compiler.display()))
         .env("LINK", "--ld-path=/usr/bin/ld")
-        .env("DEVICE", format!("{hip} --cuda-device-only -fno-verbose-asm"))
+        .env("DEVICE", format!("{hip} --cuda-device-only"))
         .env("GPU", gpu)
         .env("CUDA", cuda)
 }

@@ -11,6 +11,7 @@ pub fn register(suite: &mut Suite) {
     // Clang 14 and 15 cannot read CUDA 12's headers.
     suite.add("libraries::cuda", |clang| clang.version >= 16, cuda);
     suite.add("libraries::thrust-and-cub", only(&[19, 22]), thrust_and_cub);
+    suite.add("libraries::ordinary-cuda-is-no-slower", only(&[19, 22]), ordinary_cuda_is_no_slower);
     suite.add("libraries::rocprim", only(&[15, 19]), rocprim);
     suite.add("libraries::openmp-object", only(&[16, 19, 22]), openmp_object);
 }
@@ -35,7 +36,7 @@ pub fn nvidia_code(sandbox: &Sandbox, file: &str, architecture: &str) -> String 
 fn cuda(sandbox: &Sandbox) {
     let source = |block: &str| {
         format!(
-            "#include <cstdio>\nextern \"C\" __global__ void k(int *p) {{ {block} {{ atomicMax(p + threadIdx.x, 1); }} }}\n\
+            "#include <cstdio>\nextern \"C\" __global__ void k(float *p) {{ {block} {{ p[threadIdx.x] = erff(*p) * powf(p[1], p[2]) + p[3]; }} }}\n\
              int main(int count, char **) {{ if (count > 1) k<<<1, 1>>>(nullptr); std::puts(\"ran\"); }}\n"
         )
     };
@@ -51,7 +52,7 @@ fn cuda(sandbox: &Sandbox) {
     assert!(
         ["sm_70", "sm_80"]
             .iter()
-            .all(|architecture| nvidia_code(sandbox, "app", architecture).contains(".MAX.S32"))
+            .all(|architecture| nvidia_code(sandbox, "app", architecture).contains("FFMA"))
     );
     assert_eq!(Outcome::of(&sandbox.shell("./app")).clean(), "ran\n");
 }
@@ -78,6 +79,44 @@ fn thrust_and_cub(sandbox: &Sandbox) {
         assert!(code.contains("DeviceHistogramSweepKernel") && code.contains(".ADD.F32"), "{architecture}");
     }
     Outcome::of(&sandbox.shell("./app")).clean();
+}
+
+const ORDINARY_CUDA: &str = r#"
+#include <cub/device/device_histogram.cuh>
+#include <cub/device/device_radix_sort.cuh>
+#include <thrust/execution_policy.h>
+#include <thrust/extrema.h>
+#include <thrust/scan.h>
+__global__ void deposit(double *grid, const float *x, int *order, unsigned *next) {
+  atomicAdd(grid + int(x[threadIdx.x]), exp(x[threadIdx.x]) * 2.0 + 1);
+  order[atomicAdd(next, 1)] = atomicCAS(order, 0, threadIdx.x);
+}
+void work(float *values, unsigned char *samples, int *bins, size_t size) {
+  thrust::inclusive_scan(thrust::device, values, thrust::max_element(thrust::device, values, values + 99), values);
+  cub::DeviceHistogram::HistogramEven(values, size, samples, bins, 17, 0, 256, 99);
+  cub::DeviceRadixSort::SortKeys(values, size, bins, bins, 99);
+}
+"#;
+
+/// No kernel gains a fence or a loop, or grows by more than the noise of register allocation.
+fn ordinary_cuda_is_no_slower(sandbox: &Sandbox) {
+    let command = "%cuda -O2 -w --cuda-gpu-arch=sm_80 --cuda-device-only -c k.cu -o k.cubin";
+    sandbox.write("k.cu", ORDINARY_CUDA);
+    let [plain, ours] = [Sandbox::clangxx, Sandbox::atomicxx].map(|compile| {
+        compile(sandbox, command).clean();
+        nvidia_code(sandbox, "k.cubin", "sm_80")
+    });
+    assert!(ours.matches("ATOMS").count() > 0 && ours.matches("RED.").count() > 0);
+    assert_eq!(ours.matches("Function :").count(), plain.matches("Function :").count());
+    for (plain, ours) in plain.split("Function :").zip(ours.split("Function :")) {
+        let name = ours.lines().next().unwrap_or_default();
+        for costly in ["MEMBAR", "CCTL", ".CAS", " ATOM.", ".SYS"] {
+            assert!(ours.matches(costly).count() <= plain.matches(costly).count(), "{costly} in {name}");
+        }
+        let [plain, ours] =
+            [plain, ours].map(|code| code.matches(';').count() - code.matches("NOP;").count());
+        assert!(ours * 100 <= plain * 101, "{ours} instructions against {plain} in {name}");
+    }
 }
 
 const ROCPRIM: &str = r#"

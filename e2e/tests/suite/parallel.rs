@@ -114,18 +114,24 @@ fn under_make(sandbox: &Sandbox) {
 /// If the device code could not be put into the host's object, the bytes would be right but the host compiled twice.
 fn host_runs_once(sandbox: &Sandbox) {
     write_sources(sandbox, "");
-    // Each run adds a line to this file.
+    // Each run adds its target to a file.
     let count = "-Xclang -load -Xclang ./count.so";
-    sandbox.write("count.c", "#include <stdio.h>\n__attribute__((constructor)) void count(void) { FILE *f = fopen(\"runs\", \"a\"); fputs(\"run\\n\", f); fclose(f); }");
+    sandbox.write(
+        "count.c",
+        r#"#include <stdio.h>
+           __attribute__((constructor)) void count(int n, char **words) {
+             FILE *f = fopen("runs", "a"); fprintf(f, "%s\n", words[n > 3 ? 3 : 0]); fclose(f);
+           }"#,
+    );
     sandbox.run(&sandbox.shell("cc -shared -fPIC count.c -o count.so")).clean();
     for flags in
         ["$GPU -O0 -g", "$GPU -O2 -fPIC -ffunction-sections -fdata-sections", "$CUDA -O2", "$GPU -flto"]
     {
         let command = ours(
             sandbox,
-            &format!("$CXX -c {flags} {count} -parallel-jobs=3 k.hip && wc -l < runs && rm runs"),
+            &format!("$CXX -c {flags} {count} -parallel-jobs=3 k.hip && grep -c x86 runs && rm runs"),
         );
-        assert_eq!(sandbox.run(&command).success(), "3\n", "{flags}");
+        assert_eq!(sandbox.run(&command).success(), "1\n", "{flags}");
     }
 }
 

@@ -80,6 +80,11 @@ impl Case {
         format!("{}_{}_{}_{}", self.operation, self.ty, self.orders.replace(' ', "_"), self.scope)
     }
 
+    /// `cuda::atomic_ref` takes nothing under four bytes, so those have only their orders compared, with an `i32`'s.
+    fn is_narrow(&self) -> bool {
+        matches!(self.ty, "i8" | "u16")
+    }
+
     fn orders(&self, spell: impl Fn(&str) -> String) -> String {
         Vec::from_iter(self.orders.split(' ').map(spell)).join(", ")
     }
@@ -180,11 +185,9 @@ fn reference(sandbox: &Sandbox, architecture: &str) -> &'static HashMap<String, 
     static COMPILED: [OnceLock<HashMap<String, String>>; 2] = [OnceLock::new(), OnceLock::new()];
     let generation = usize::from(architecture != "sm_60");
     COMPILED[generation].get_or_init(|| {
-        let kernels: String = Case::all(u32::MAX).iter().map(Case::for_nvcc).collect();
-        // `cuda::atomic_ref` takes nothing under four bytes.
-        let kernels = Regex::new(r"cuda::atomic_ref<(i8|u16), ([\w:]+)>\(\*p\)")
-            .unwrap()
-            .replace_all(&kernels, "(*(cuda::atomic<$1, $2> *)p)");
+        let kernels: String =
+            Case::all(u32::MAX).iter().filter(|case| !case.is_narrow()).map(Case::for_nvcc).collect();
+
         sandbox.write("reference.cu", format!("#include <cuda/atomic>\n{TYPES}{kernels}"));
         let nvcc = format!(
             "$TOOLCHAINS/cuda/bin/nvcc -w -ptx -arch={} reference.cu -o /dev/stdout",
@@ -227,7 +230,10 @@ fn compare(sandbox: &Sandbox, architecture: &str, level: &str, share: usize) {
     let (functions, reference) = (Functions::parse(&ptx), reference(sandbox, architecture));
     let mut failures = Vec::new();
     for (index, (case, ((memory, _), is_used))) in kernels.iter().enumerate() {
-        let (code, expected) = (functions.reachable_from(&name(index)), &reference[&case.name()]);
+        let model = if case.is_narrow() { Case { ty: "i32", ..*case } } else { *case };
+        let (code, expected) = (functions.reachable_from(&name(index)), &reference[&model.name()]);
+        let has_model_instruction =
+            !case.is_narrow() && !updates(expected).iter().any(|update| update.starts_with("cas"));
         let (ours, is_native) =
             (instructions(&code), !updates(&code).iter().any(|update| update.starts_with("cas")));
         let spaces = ours.iter().filter(|words| !matches!(words[0], "fence" | "membar"));
@@ -237,11 +243,7 @@ fn compare(sandbox: &Sandbox, architecture: &str, level: &str, share: usize) {
         let may_reduce = !is_used && is_native && matches!(case.orders, "relaxed" | "release");
         let fault = match () {
             () if meaning(&code) != meaning(expected) => "meaning",
-            () if !updates(expected).iter().any(|update| update.starts_with("cas"))
-                && updates(&code) != updates(expected) =>
-            {
-                "instruction"
-            }
+            () if has_model_instruction && updates(&code) != updates(expected) => "instruction",
             () if level == "-O0" => continue,
             () if !spaces.all(|space| space == memory) => "memory",
             () if may_reduce != ours.iter().any(|words| words[0] == "red") => "reduction",

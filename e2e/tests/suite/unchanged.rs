@@ -61,7 +61,6 @@ extern "C" BOTH __attribute__((used)) int work(int *p, const int *q, int n) {
 "#;
 
 fn code(sandbox: &Sandbox) {
-    let comment = Regex::new(r"\s*[;#] .*").unwrap();
     for side in ["--cuda-device-only", "--cuda-host-only"] {
         for level in ["-O0", "-O1", "-O2", "-O3"] {
             let arguments = format!(
@@ -69,7 +68,7 @@ fn code(sandbox: &Sandbox) {
             );
             let plain = sandbox.write("busy.hip", without_attributes(BUSY)).clangxx(&arguments).clean();
             let ours = sandbox.write("busy.hip", BUSY).atomicxx(&arguments).clean();
-            assert_same(&comment.replace_all(&ours, ""), &comment.replace_all(&plain, ""), &arguments);
+            assert_same(&ours, &plain, &arguments);
         }
     }
     let ir = sandbox.atomicxx("%bare --offload-arch=gfx90a -O0 -g -S -emit-llvm -o - busy.hip").clean();

@@ -61,7 +61,9 @@ impl<'a> Definitions<'a> {
         };
         match opcode {
             "getelementptr" => Some(vec![typed(operands.get(1)?)]),
-            "addrspacecast" | "bitcast" => Some(vec![typed(operands.first()?.rsplit_once(" to ")?.0)]),
+            "addrspacecast" | "bitcast" | "inttoptr" => {
+                Some(vec![typed(operands.first()?.rsplit_once(" to ")?.0)])
+            }
             "select" => Some(operands.get(1..3)?.iter().map(|text| typed(text)).collect()),
             "phi" => {
                 let pairs = operands

@@ -61,6 +61,10 @@ impl Speller<'_> {
         let fence = |builder: &mut Builder, is_needed: bool, order| {
             is_needed.then(|| self.fence(builder, &Fence { scope: &atomic.scope, order }));
         };
+        let circumstances = Circumstances {
+            may_only_write: circumstances.may_only_write && !order.acquires(),
+            ..circumstances
+        };
         let mut between = atomic.clone();
         between.set_order(own);
         fence(builder, before, if order == Order::SeqCst { order } else { Order::Release });
@@ -148,7 +152,7 @@ impl Speller<'_> {
 
     fn instruction(&self, builder: &mut Builder, atomic: &Atomic, may_only_write: bool) -> Option<Operand> {
         let (operation, ty) = instructions::find(atomic, self.target)?;
-        let is_reduction = may_only_write && !atomic.order.acquires() && !matches!(operation, "exch" | "cas");
+        let is_reduction = may_only_write && !matches!(operation, "exch" | "cas");
         let (mnemonic, has_result) = match operation {
             "ld" | "st" => (operation.to_owned(), operation == "ld"),
             _ if is_reduction => (format!("red.{operation}"), false),
