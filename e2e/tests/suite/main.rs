@@ -6,6 +6,7 @@ mod cas_loops;
 mod cases;
 mod drop_in;
 mod fidelity;
+mod hardware;
 mod libraries;
 mod matrix;
 mod nests;
@@ -63,6 +64,7 @@ fn main() {
         libraries::register,
         caches::register,
         cas_loops::register,
+        hardware::register,
         nests::register,
         strength::register,
         ptx::register,

@@ -1,0 +1,60 @@
+// An AMD GPU.
+#include <hip/hip_runtime_api.h>
+
+#include "device.h"
+
+namespace {
+
+hipEvent_t start, stop;
+// Coarse-grained, and the GPU's own, so that every promise about memory holds.
+void *memory;
+std::size_t capacity;
+
+#define CALL(name, ...) require(name(__VA_ARGS__), #name)
+
+void require(hipError_t result, const std::string &what) {
+  if (result != hipSuccess) throw std::runtime_error(what + ": " + hipGetErrorName(result));
+}
+
+} // namespace
+
+std::string device::open() {
+  int count = 0;
+  if (hipGetDeviceCount(&count) != hipSuccess || count == 0) throw Absent("There is no AMD GPU here.");
+  hipDeviceProp_t properties;
+  CALL(hipGetDeviceProperties, &properties, 0);
+  CALL(hipEventCreate, &start);
+  CALL(hipEventCreate, &stop);
+  return std::string(properties.name) + " " + properties.gcnArchName;
+}
+
+void *device::load_module(const std::string &path) {
+  hipModule_t module;
+  CALL(hipModuleLoad, &module, path.c_str());
+  return module;
+}
+
+void *device::find_kernel(void *module, const char *name) {
+  hipFunction_t kernel;
+  hipError_t found = hipModuleGetFunction(&kernel, static_cast<hipModule_t>(module), name);
+  return found == hipSuccess ? kernel : nullptr;
+}
+
+double device::launch(void *kernel, u32 rounds, const void *before, void *after, std::size_t size) {
+  if (size > capacity) {
+    CALL(hipFree, memory);
+    CALL(hipMalloc, &memory, size);
+    capacity = size;
+  }
+  void *arguments[] = {&memory, &rounds};
+  CALL(hipMemcpy, memory, before, size, hipMemcpyHostToDevice);
+  CALL(hipEventRecord, start, nullptr);
+  CALL(hipModuleLaunchKernel, static_cast<hipFunction_t>(kernel), BLOCKS, 1, 1, THREADS, 1, 1, 0, nullptr,
+       arguments, nullptr);
+  CALL(hipEventRecord, stop, nullptr);
+  CALL(hipEventSynchronize, stop);
+  if (after) CALL(hipMemcpy, after, memory, size, hipMemcpyDeviceToHost);
+  float milliseconds;
+  CALL(hipEventElapsedTime, &milliseconds, start, stop);
+  return milliseconds * 1e3;
+}
