@@ -2,7 +2,7 @@
 //!
 //! Where every use of one plainly comes before a compound statement, nothing has to be preprocessed to check it.
 
-use crate::lex::{Token, lex, spells};
+use crate::lex::{Token, is_word_byte, lex, spells};
 use crate::placement;
 
 /// The name that a directive defines, if its replacement list is exactly `tokens[start..end]`.
@@ -13,7 +13,12 @@ pub(crate) fn defined_as(tokens: &[Token], start: usize, end: usize) -> Option<S
 
 /// False if `source` may use one of these macros anywhere but on a compound statement.
 pub fn uses_are_valid(source: &[u8], macros: &[&str]) -> bool {
-    if macros.iter().all(|name| memchr::memmem::find(source, name.as_bytes()).is_none()) {
+    let is_in_word = |at: usize| source.get(at).is_some_and(|&byte| is_word_byte(byte));
+    let is_mentioned = |name: &&str| {
+        let mut found = memchr::memmem::find_iter(source, name.as_bytes());
+        found.any(|at| !is_in_word(at.wrapping_sub(1)) && !is_in_word(at + name.len()))
+    };
+    if !macros.iter().any(is_mentioned) {
         return true;
     }
     let tokens = lex(source);

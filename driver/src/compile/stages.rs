@@ -64,7 +64,8 @@ impl Compile<'_> {
     pub(super) fn run_on_ir(&mut self, stage: Stage, ir: &Path, output: &mut Output) -> Result<()> {
         let input = Input::File(ir.to_owned());
         let arguments =
-            [self.job.arguments(stage, &SourceChanges::default()), self.in_place_of_the_front_end()].concat();
+            [self.job.arguments(stage, &SourceChanges::default()), self.in_place_of_the_front_end(stage)]
+                .concat();
         let latest = self.run_stage(stage, arguments, input)?;
         output.status = latest.status;
         output.stdout.extend(latest.stdout);
@@ -73,7 +74,7 @@ impl Compile<'_> {
     }
 
     /// The options that do to a run on IR what the front end would have done to a whole compile.
-    fn in_place_of_the_front_end(&self) -> Vec<OsString> {
+    fn in_place_of_the_front_end(&self, stage: Stage) -> Vec<OsString> {
         const FUSION: &str = "-nvptx-fma-level";
         let job = self.job;
         let is_optimised = job.has_prefixed("-O") && !job.has("-O0");
@@ -85,6 +86,7 @@ impl Compile<'_> {
         // A plugin such as Enzyme adds its passes when it sees source, or when it is named as a pass plugin.
         let has_passes = |plugin: &&OsStr| {
             job.reads_source()
+                && !matches!(stage, Stage::Back { is_optimised: true })
                 && !job.values("-fpass-plugin=").any(|other| other == *plugin)
                 && fs::read(job.locate(plugin.as_ref()))
                     .is_ok_and(|code| code.contains_str("llvmGetPassPluginInfo"))

@@ -24,6 +24,8 @@ pub fn register(suite: &mut Suite) {
     suite.add("drop-in::failure-leaves-no-output", every, failure_leaves_no_output);
     suite.add("drop-in::interruption", only(&[19]), interruption);
     suite.add("drop-in::no-cache-folder", only(&[19]), no_cache_folder);
+    suite.add("drop-in::bitcode-input", only(&[16, 19, 20, 23]), bitcode_input);
+    suite.add("drop-in::plugin-passes", only(&[19]), plugin_passes);
     suite.add("drop-in::no-temporary-folder", only(&[19]), no_temporary_folder);
     suite.add("drop-in::time-trace", only(&[14, 23]), time_trace);
     suite.add("drop-in::binary-records", only(&[19]), binary_records);
@@ -317,4 +319,32 @@ fn block_in_a_system_header(sandbox: &Sandbox) {
         "{outcome:?}"
     );
     assert!(!sandbox.path("a.o").exists());
+}
+
+/// From version 20, LLVM's bitcode reader turns the attribute into metadata that nothing reads.
+fn bitcode_input(sandbox: &Sandbox) {
+    let ir = "define void @f(float addrspace(1)* %p, float %v) \"amdgpu-unsafe-fp-atomics\"=\"true\" {
+                %old = atomicrmw fadd float addrspace(1)* %p, float %v monotonic\n ret void }";
+    sandbox.write("a.ll", ir).run(&sandbox.shell("$TOOLCHAINS/clang/14/llvm-as a.ll")).clean();
+    let arguments = "--target=amdgcn-amd-amdhsa -mcpu=gfx1100 -nogpulib -w -O2 -S -o -";
+    let from_pipe =
+        sandbox.wrapper("atomicc", &format!("{arguments} -x ir -")).stdin_path(sandbox.path("a.bc"));
+    for command in [sandbox.wrapper("atomicc", &format!("{arguments} a.bc")), from_pipe] {
+        assert_eq!(atomics(&sandbox.run(&command).clean()), ["global_atomic_add_f32"]);
+    }
+    let with_nothing_asked = format!("{arguments} -g a.ll");
+    sandbox.write("a.ll", ir.replace("true", "false"));
+    assert_eq!(sandbox.atomicxx(&with_nothing_asked), sandbox.clangxx(&with_nothing_asked));
+}
+
+/// A plugin such as Enzyme adds passes when it is loaded, which a compile of IR would not run.
+fn plugin_passes(sandbox: &Sandbox) {
+    let plugin = r#"#include <stdio.h>
+        struct Info { unsigned version; const char *name, *release; void (*add_passes)(void *); };
+        static void add_passes(void *builder) { fputs("asked for passes\n", stderr); }
+        struct Info llvmGetPassPluginInfo(void) { return (struct Info){1, "test", "1", add_passes}; }"#;
+    sandbox.write("plugin.c", plugin).run(&sandbox.shell("cc -shared -fPIC plugin.c -o plugin.so")).clean();
+    sandbox.write("k.cu", "__attribute__((global)) void k(int *p) { __nvvm_atom_add_gen_i(p, 1); }");
+    let outcome = sandbox.atomicxx("%ptx --cuda-gpu-arch=sm_70 -O2 -fplugin=./plugin.so -S k.cu");
+    assert!(outcome.code == Some(0) && outcome.stderr == "asked for passes\n", "{outcome:?}");
 }

@@ -9,14 +9,15 @@ use std::fs;
 use atomicc_e2e::sandbox::Sandbox;
 use atomicc_e2e::toolchain;
 
-use sources::{BLOCK, balanced, functions, kernels};
+use sources::{BLOCK, balanced, functions, kernels, without_atomics};
 use timing::{Comparison, compare};
 
 const HIP: &str = "%hip --offload-arch=gfx90a -O2 -w -c main.hip";
+const CUDA: &str = "%cuda -x cuda --cuda-gpu-arch=sm_80 -O2 -w -c main.hip";
 const PROMISES: &str = "-fatomic=no_fine_grained_memory:on,ignore_denormal_mode:on";
 
-/// A size's name, its number of kernels, and how many pairs of runs are timed.
-const SIZES: [(&str, usize, usize); 3] = [("tiny", 1, 11), ("usual", 40, 9), ("10x", 400, 5)];
+/// A size's name, its number of kernels, and how many rounds are timed.
+const SIZES: [(&str, usize, usize); 3] = [("tiny", 1, 5), ("usual", 40, 5), ("10x", 400, 3)];
 
 struct Benchmark {
     sandbox: Sandbox,
@@ -34,11 +35,14 @@ fn main() {
 }
 
 fn header(columns: &[&str]) {
-    println!("\n| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
+    let names = columns.join(" | ");
+    println!("\n| {names} |\n|{}", "---|".repeat(names.split('|').count()));
 }
 
-fn ratios(Comparison { plain, ratio }: &Comparison) -> String {
-    format!("{:.0} | {:.2}x | {:.2}x", plain.wall * 1e3, ratio.wall, ratio.cpu)
+const TIMES: &str = "clang, ms | CPU time | wall time | by the clock";
+
+fn ratios(Comparison { plain_seconds, cpu, wall, clock }: &Comparison) -> String {
+    format!("{:.0} | {cpu:.2}x | {wall:.2}x | {clock:.2}x", plain_seconds * 1e3)
 }
 
 impl Benchmark {
@@ -50,9 +54,9 @@ impl Benchmark {
         self.sandbox.command(self.sandbox.clang.tool("clang++"), arguments)
     }
 
-    fn compare(&self, pairs: usize, arguments: &str, our_flags: &str) -> Comparison {
+    fn compare(&self, rounds: usize, arguments: &str, our_flags: &str) -> Comparison {
         compare(
-            pairs,
+            rounds,
             || {},
             &self.plain(arguments),
             &self.sandbox.wrapper("atomicxx", &format!("{arguments} {our_flags}")),
@@ -68,20 +72,20 @@ impl Benchmark {
             ("compile an empty file", "-c empty.cpp"),
         ] {
             if self.wants(&format!("passed on: {name}")) {
-                let Comparison { plain, ratio } = self.compare(101, arguments, "");
+                let Comparison { plain_seconds, clock, .. } = self.compare(101, arguments, "");
                 println!(
                     "| {name} | {:.0} | {:.1} |",
-                    plain.wall * 1e3,
-                    plain.wall * (ratio.wall - 1.0) * 1e3
+                    plain_seconds * 1e3,
+                    plain_seconds * (clock - 1.0) * 1e3
                 );
             }
         }
     }
 
     fn one_at_a_time(&self) {
-        header(&["compile", "size", "clang, ms", "wall time", "CPU time"]);
+        header(&["compile", "size", TIMES]);
         self.sandbox.write("fast.h", format!("#define FAST {BLOCK}\n"));
-        for (size, count, pairs) in SIZES {
+        for (size, count, rounds) in SIZES {
             let by_macro = format!("#include \"fast.h\"\n{}", kernels(count, "FAST"));
             for (name, file, source, arguments, our_flags) in [
                 ("C++, nothing to do", "main.cpp", functions(count), "-O2 -c main.cpp", ""),
@@ -90,10 +94,12 @@ impl Benchmark {
                 ("HIP, blocks", "main.hip", kernels(count, BLOCK), HIP, ""),
                 ("HIP, blocks, `-g`", "main.hip", kernels(count, BLOCK), &format!("{HIP} -g"), ""),
                 ("HIP, blocks from a header's macro", "main.hip", by_macro, HIP, ""),
+                ("CUDA, no atomics", "main.hip", without_atomics(count), CUDA, ""),
+                ("CUDA, atomics", "main.hip", kernels(count, ""), CUDA, ""),
             ] {
                 if self.wants(&format!("one at a time: {name} {size}")) {
                     self.sandbox.write(file, source);
-                    let times = self.compare(pairs, arguments, &format!("{our_flags} -parallel-jobs=1"));
+                    let times = self.compare(rounds, arguments, &format!("{our_flags} -parallel-jobs=1"));
                     println!("| {name} | {size} | {} |", ratios(&times));
                 }
             }
@@ -101,22 +107,21 @@ impl Benchmark {
     }
 
     fn side_by_side(&self) {
-        header(&["compile", "size", "clang, ms", "wall time", "CPU time", "against the floor"]);
-        let cuda = "%cuda -x cuda --cuda-gpu-arch=sm_80 -O2 -w -c main.hip";
+        header(&["compile", "size", TIMES, "against the floor"]);
         let two_gpus = &format!("{HIP} --offload-arch=gfx906");
-        for (size, count, pairs) in SIZES {
+        for (size, count, rounds) in SIZES {
             for (name, source, arguments) in [
                 ("HIP, like jobs", balanced(count, ""), HIP),
                 ("HIP, like jobs, blocks", balanced(count, BLOCK), HIP),
                 ("HIP, kernels only, blocks", kernels(count, BLOCK), HIP),
                 ("HIP, two GPUs, blocks", balanced(count, BLOCK), two_gpus),
-                ("CUDA", kernels(count, ""), cuda),
+                ("CUDA, atomics", kernels(count, ""), CUDA),
             ] {
                 if self.wants(&format!("side by side: {name} {size}")) {
                     self.sandbox.write("main.hip", source);
-                    let times = self.compare(pairs, arguments, "");
-                    let floor = timing::least((0..3).map(|_| self.floor(arguments)));
-                    println!("| {name} | {size} | {} | {:.2}x |", ratios(&times), times.ratio.wall / floor);
+                    let times = self.compare(rounds, arguments, "");
+                    let floor = timing::median((0..3).map(|_| self.floor(arguments)));
+                    println!("| {name} | {size} | {} | {:.2}x |", ratios(&times), times.wall / floor);
                 }
             }
         }
@@ -133,7 +138,7 @@ impl Benchmark {
     }
 
     fn project(&self) {
-        header(&["CMake and Ninja, 12 HIP and 12 C++ files", "clang, ms", "wall time", "CPU time"]);
+        header(&["CMake and Ninja, 12 HIP and 12 C++ files", TIMES]);
         for (name, block, prepare) in [
             ("whole build, nothing to do", "", "touch project/*.hip project/*.cpp"),
             ("whole build, blocks in every HIP file", BLOCK, "touch project/*.hip project/*.cpp"),
@@ -157,7 +162,7 @@ impl Benchmark {
                 timing::time(&self.sandbox.shell(&configure));
                 self.sandbox.shell(&format!("ninja -C {folder}"))
             });
-            let times = compare(5, || _ = timing::time(&self.sandbox.shell(prepare)), &plain, &ours);
+            let times = compare(3, || _ = timing::time(&self.sandbox.shell(prepare)), &plain, &ours);
             println!("| {name} | {} |", ratios(&times));
         }
     }

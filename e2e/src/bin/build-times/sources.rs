@@ -32,6 +32,10 @@ pub fn kernels(count: usize, block: &str) -> String {
     )
 }
 
+pub fn without_atomics(count: usize) -> String {
+    kernels(count, "").replace("atomicAdd(&grid[cell[i]], ", "grid[cell[i]] += (")
+}
+
 /// Kernels, and host code that takes about as long.
 pub fn balanced(size: usize, block: &str) -> String {
     kernels(size, block) + "#ifndef __HIP_DEVICE_COMPILE__\n" + &functions(size / 3) + "#endif\n"

@@ -1,7 +1,12 @@
-//! Runs two commands in turn, and compares their times.
+//! Runs two commands, and compares their times.
+//!
+//! A shared machine's speed can change by half from one second to the next. Two things are steady even so: the
+//! ratio of CPU times when both commands share one core at once, and a lone command's wall time per CPU second.
 
 use std::fs;
 use std::time::{Duration, Instant};
+
+use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 
 #[derive(Clone, Copy)]
 pub struct Seconds {
@@ -9,34 +14,59 @@ pub struct Seconds {
     pub cpu: f64,
 }
 
+/// Medians. The ratios are of the second command to the first.
 pub struct Comparison {
-    pub plain: Seconds,
-    pub ratio: Seconds,
+    pub plain_seconds: f64,
+    pub cpu: f64,
+    /// On cores of steady speed.
+    pub wall: f64,
+    /// By the clock, for runs one after the other.
+    pub clock: f64,
 }
 
-/// Each side's best run counts, since a shared machine only ever adds time. `prepare` is not timed.
+/// `prepare` is not timed.
 pub fn compare(
-    pairs: usize,
+    rounds: usize,
     prepare: impl Fn(),
     plain: &duct::Expression,
     ours: &duct::Expression,
 ) -> Comparison {
-    let time = |command| {
+    let alone = |command| {
         prepare();
         time(command)
     };
     // This fills the caches: the file system's, and atomicc's of what the backend does.
-    time(ours);
-    let pair = |index| {
-        let early = (index % 2 == 1).then(|| time(ours));
-        (time(plain), early.unwrap_or_else(|| time(ours)))
+    alone(ours);
+    let round = |index| {
+        let early = (index % 2 == 1).then(|| alone(ours));
+        let (plain_alone, ours_alone) = (alone(plain), early.unwrap_or_else(|| alone(ours)));
+        prepare();
+        (plain_alone, ours_alone, cpu_ratio_on_one_core(plain, ours))
     };
-    let (plain, ours): (Vec<_>, Vec<_>) = (0..pairs).map(pair).unzip();
-    let [plain, ours] = [plain, ours].map(|runs| Seconds {
-        wall: least(runs.iter().map(|run| run.wall)),
-        cpu: least(runs.iter().map(|run| run.cpu)),
+    let rounds: Vec<_> = (0..rounds).map(round).collect();
+    let summary = |of: fn(&(Seconds, Seconds, f64)) -> f64| median(rounds.iter().map(of));
+    let cpu = summary(|round| round.2);
+    Comparison {
+        plain_seconds: summary(|(plain, _, _)| plain.wall),
+        cpu,
+        wall: cpu * summary(|(plain, ours, _)| (ours.wall / ours.cpu) / (plain.wall / plain.cpu)),
+        clock: summary(|(plain, ours, _)| ours.wall / plain.wall),
+    }
+}
+
+fn cpu_ratio_on_one_core(plain: &duct::Expression, ours: &duct::Expression) -> f64 {
+    let (allowed, mut one) = (sched_getaffinity(None).expect("Linux tells"), CpuSet::new());
+    one.set(sched_getcpu());
+    sched_setaffinity(None, &one).expect("we run on that core");
+    let running = [plain, ours].map(|command| command.stdout_null().start().expect("the command starts"));
+    sched_setaffinity(None, &allowed).expect("we ran on these cores");
+    // A child's time is counted when it is waited for.
+    let [plain, ours] = running.map(|child| {
+        let before = children_cpu();
+        child.wait().expect("the command succeeds");
+        children_cpu() - before
     });
-    Comparison { plain, ratio: Seconds { wall: ours.wall / plain.wall, cpu: ours.cpu / plain.cpu } }
+    ours / plain
 }
 
 pub fn time(command: &duct::Expression) -> Seconds {
@@ -69,6 +99,8 @@ fn children_cpu() -> f64 {
     [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6).sum()
 }
 
-pub fn least(values: impl Iterator<Item = f64>) -> f64 {
-    values.fold(f64::INFINITY, f64::min)
+pub fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<_> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }
