@@ -83,7 +83,7 @@ const FLAGS: [(&[&str], bool, Role); 20] = [
         false,
         Role::SourceOutput,
     ),
-    (&["-split-dwarf-output", "-stack-usage-file"], true, Role::FinalOutput),
+    (&["-split-dwarf-output"], true, Role::FinalOutput),
     (&["-opt-record-file", "-opt-record-format", "-opt-record-passes"], true, Role::Record),
     (&["-ftime-trace", "-ftime-trace="], false, Role::Record),
     (&["-fimplicit-module-maps", "-fmodule-map-file="], false, Role::ModuleMap),
@@ -97,6 +97,7 @@ const FLAGS: [(&[&str], bool, Role); 20] = [
             "-target-feature",
             "-mllvm",
             "-load",
+            "-stack-usage-file",
             "-main-file-name",
             "-working-directory",
             "-fcuda-include-gpubinary",
@@ -317,6 +318,14 @@ impl<'a> Cc1<'a> {
             &*self.text_of("-x"),
             "ir" | "assembler" | "assembler-with-cpp" | "ast" | "pcm" | "precompiled-header"
         )
+    }
+
+    pub fn reads_ir(&self) -> bool {
+        self.text_of("-x") == "ir"
+    }
+
+    pub fn imports_modules(&self) -> bool {
+        self.has_prefixed("-fmodule-file=") || self.has_prefixed("-fprebuilt-module-path=")
     }
 
     /// For preprocessed input, the language that it came from.

@@ -20,7 +20,7 @@ mod resolve;
 pub mod source;
 mod tagging;
 
-pub use ir::allow_fusion;
+pub use ir::fusion;
 pub use marker::Location;
 pub use resolve::{
     Flags, Notice, Resolved, Settings, Severity, Target, TargetRegions, resolve, target_regions,
@@ -32,6 +32,8 @@ pub enum Error {
     UnreadableIr(String),
     #[error("more than {0} different combinations of atomic options and scope in one file")]
     TooManyRequests(usize),
+    #[error("an atomic builtin names a scope that does not exist")]
+    InvalidScope,
     #[error("cannot write the rewritten IR")]
     Unwritable(#[from] std::io::Error),
 }

@@ -10,6 +10,8 @@ use crate::{Error, Location};
 pub struct Written {
     /// The scope that it names.
     pub scope: Option<Scope>,
+    /// If the IR shows the system scope, the source may have named it.
+    pub keeps_system_scope: bool,
     /// It is one of CUDA's own, which are relaxed.
     pub is_relaxed: bool,
     /// It takes or frees a lock.
@@ -31,6 +33,7 @@ impl Ask<'_> {
     pub fn scope(&self, found: Scope) -> Scope {
         match self.written.scope {
             Some(Scope::System) => Scope::System,
+            None if found == Scope::System && self.written.keeps_system_scope => found,
             named => self.options.scope.apply(named.unwrap_or(found)),
         }
     }

@@ -1,11 +1,12 @@
 //! Runs one front-end job: whole if nothing of ours concerns it, else in stages with the IR rewritten between.
 
 mod findings;
+mod late;
+mod ordinary;
 mod records;
 mod stages;
 mod strategy;
 
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Output};
 use std::sync::{Arc, OnceLock};
@@ -13,20 +14,18 @@ use std::{fs, mem};
 
 use anyhow::{Context, Result};
 use atomicc_rewrite::source::{Blocks, restore_checksums, restore_debug_info};
-use atomicc_rewrite::{
-    Flags, Notice, Settings, Target, TargetRegions, allow_fusion, amdgpu, block_names, nvptx,
-};
-use bstr::ByteSlice;
+use atomicc_rewrite::{Flags, Settings, TargetRegions, fusion};
 
 use crate::args::JobOptions;
 use crate::cc1::{Action, Cc1, Processor, Stage};
 use crate::diagnostics::Diagnostic;
 use crate::inputs::Inputs;
 use crate::overlay::{Overlay, mentions_prelude};
-use crate::probes::Prober;
 use crate::process::reported_failure;
 use crate::scratch::Scratch;
 use findings::Check;
+use late::LateWork;
+use ordinary::Trial;
 use records::Records;
 use strategy::Progress;
 
@@ -94,14 +93,24 @@ impl<'a> Compile<'a> {
         let outcome = match continued.and_then(|before| before.tagged_ir.as_ref()) {
             Some(path) => {
                 let nothing = Output { status: ExitStatus::default(), ..reported_failure() };
-                compile.generate(nothing, path, true, Vec::new())?
+                compile.generate(
+                    nothing,
+                    path,
+                    LateWork { has_tags: true, needs_fusion: false },
+                    Vec::new(),
+                )?
             }
-            None => compile.start()?,
+            None => match compile.try_whole()? {
+                Trial::NotMade => compile.start(None)?,
+                Trial::NoAtomics(output) => compile.outcome(output, Vec::new()),
+                Trial::Doubtful(output) => compile.start(Some(output))?,
+            },
         };
         Ok((outcome, compile.handover))
     }
 
-    fn start(&mut self) -> Result<Outcome> {
+    /// `whole` is the outcome of an undivided run, if there has been one.
+    fn start(&mut self, whole: Option<Output>) -> Result<Outcome> {
         let ir_file = self.scratch.reserve("ll");
         // Which headers hold blocks is certain only once a run has read them. After a surprise it is done again.
         let mut first = loop {
@@ -116,15 +125,20 @@ impl<'a> Compile<'a> {
                 Check::Passed | Check::OverlayChanged => {}
             }
         };
-        if mentions_prelude(&first.stderr) && self.marks().any() && !self.job.precompiles() {
+        if self.marks().any() && mentions_prelude(&first.stderr) {
             let unmarked = self.diagnose_unmarked()?;
-            first.stderr = if unmarked.status == first.status { unmarked.stderr } else { first.stderr };
+            if unmarked.status == first.status {
+                first.stderr = unmarked.stderr;
+            } else if self.progress == Progress::Open {
+                self.progress = Progress::CoarselyMarked;
+                return self.start(whole);
+            }
         }
         if first.status.success() && self.may_enclose_target_regions() {
             first = self.find_target_regions()?.unwrap_or(first);
         }
         if first.status.success() && self.is_split()? {
-            return self.resolve(first, &ir_file);
+            return self.resolve(first, &ir_file, whole);
         }
         let substitutions = self.overlay.substitutions();
         if self.job.action() == Action::GenerateCode
@@ -137,13 +151,10 @@ impl<'a> Compile<'a> {
     }
 
     /// The stages after the front end.
-    fn resolve(&mut self, output: Output, front: &Path) -> Result<Outcome> {
+    fn resolve(&mut self, output: Output, front: &Path, whole: Option<Output>) -> Result<Outcome> {
         let mut ir = read_ir(front)?;
         if self.job.records_sources() {
             ir = restore_debug_info(ir, &self.overlay.substitutions());
-        }
-        if self.job.fuses_freely() {
-            ir = allow_fusion(&ir);
         }
         let target = self.target();
         let settings = Settings {
@@ -152,75 +163,31 @@ impl<'a> Compile<'a> {
             target: &target,
             target_regions: &self.handover.target_regions,
         };
-        let (path, resolved) =
-            self.scratch.write_with("ll", |file| Ok(atomicc_rewrite::resolve(&ir, &settings, file)?))?;
+        let written =
+            self.scratch.write_with("ll", |file| Ok(atomicc_rewrite::resolve(&ir, &settings, file)?));
+        let needs_fusion = self.job.fuses_freely() && fusion::matters(&ir);
         drop(ir);
+        if let Some(atomicc_rewrite::Error::InvalidScope) =
+            written.as_ref().err().and_then(|error| error.downcast_ref())
+        {
+            let unmarked = self.diagnose_unmarked()?;
+            if !unmarked.status.success() {
+                return Ok(self.outcome(unmarked, Vec::new()));
+            }
+        }
+        let (path, resolved) = written?;
         let diagnostics = self.diagnostics_of(resolved.notices)?;
         if diagnostics.iter().any(|diagnostic| diagnostic.is_error) {
             return Ok(self.outcome(Output { stderr: output.stderr, ..reported_failure() }, diagnostics));
         }
-        if !resolved.is_changed && self.is_better_whole() {
+        if let Some(whole) = whole.filter(|_| !resolved.is_changed) {
+            return Ok(self.outcome(whole, diagnostics));
+        }
+        if !resolved.is_changed && self.is_better_whole(needs_fusion) {
             self.progress = Progress::Unmarked;
-            return Ok(Outcome { diagnostics, ..self.start()? });
+            return Ok(Outcome { diagnostics, ..self.start(None)? });
         }
-        self.generate(output, &path, resolved.has_tags, diagnostics)
-    }
-
-    /// From resolved IR to the job's output.
-    fn generate(
-        &mut self,
-        mut output: Output,
-        resolved: &Path,
-        has_tags: bool,
-        mut diagnostics: Vec<Diagnostic>,
-    ) -> Result<Outcome> {
-        let front_diagnostics = output.stderr.len();
-        let mut ir = resolved.to_owned();
-        if has_tags && self.job.has("-disable-llvm-passes") {
-            self.handover.tagged_ir = Some(ir.clone());
-        } else if has_tags {
-            ir = self.scratch.reserve("ll");
-            self.run_on_ir(Stage::Optimise(&ir), resolved, &mut output)?;
-        }
-        if output.status.success() && has_tags {
-            let errors;
-            (ir, errors) = self.lower(&ir)?;
-            // A job that goes on from the tagged IR judges it, once it is optimised.
-            if !errors.is_empty() && self.handover.tagged_ir.is_none() {
-                diagnostics.extend(self.diagnostics_of(errors)?);
-                return Ok(self.outcome(Output { stderr: output.stderr, ..reported_failure() }, diagnostics));
-            }
-        }
-        if output.status.success() {
-            self.run_on_ir(Stage::Back { is_optimised: has_tags }, &ir, &mut output)?;
-        }
-        if self.job.has("-emit-llvm") {
-            // Textual IR opens with the name of the file that it was read from.
-            let first_line = BufReader::new(fs::File::open(resolved)?)
-                .split(b'\n')
-                .next()
-                .transpose()?
-                .unwrap_or_default();
-            self.edit_output(&mut output, |ir| *ir = ir.replacen("; ModuleID = '<stdin>'", &first_line, 1))?;
-        } else if self.job.has("-S") && self.job.has("-discard-value-names") && self.job.reads_source() {
-            self.edit_output(&mut output, |assembly| *assembly = block_names::remove(assembly))?;
-        }
-        mem::take(&mut self.records).join(self.job)?;
-        self.relocate_late_diagnostics(&mut output, front_diagnostics)?;
-        Ok(self.outcome(output, diagnostics))
-    }
-
-    fn lower(&self, tagged: &Path) -> Result<(PathBuf, Vec<Notice>)> {
-        let ir = read_ir(tagged)?;
-        self.scratch.write_with("ll", |file| match self.target() {
-            Target::Amdgpu(target) => {
-                let mut prober = Prober::new(self.job, self.scratch);
-                amdgpu::lower(&ir, &target, &mut prober, file)?;
-                prober.failure.map_or(Ok(Vec::new()), Err)
-            }
-            Target::Nvptx(target) => Ok(nvptx::lower(&ir, &target, file)?),
-            Target::Cpu => unreachable!("host code has no tags"),
-        })
+        self.generate(output, &path, LateWork { has_tags: resolved.has_tags, needs_fusion }, diagnostics)
     }
 
     /// Runs the front end where no builtin is a macro of ours.

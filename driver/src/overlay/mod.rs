@@ -85,6 +85,8 @@ pub struct Overlay<'a> {
     precompiled: Vec<u8>,
     has_precompiled_blocks: bool,
     pub has_precompiled_marks: bool,
+    /// A guess, from the words in the input and in the headers that it seems to include.
+    pub may_have_atomics: bool,
     /// The options of the blocks in the preprocessed text, once that has been read.
     pub expanded_options: Vec<Options>,
     /// A run read a file that we could not find, and a block there must not pass in silence.
@@ -104,6 +106,7 @@ impl<'a> Overlay<'a> {
             sources: Vec::new(),
             has_precompiled_blocks: precompiled.contains_str(EXPANDED_BLOCK),
             has_precompiled_marks: precompiled.contains_str(MARKS_WITNESS),
+            may_have_atomics: false,
             expanded_options: Vec::new(),
             precompiled,
             has_unseen_files: false,
@@ -120,9 +123,17 @@ impl<'a> Overlay<'a> {
         let named = [input.to_owned()].into_iter().chain(includes::forced(job)).map(|path| (path, false));
         let guessed = includes::guessed(job, input, &drained).into_iter().chain(inputs.surprises(input));
         let mut pending: VecDeque<_> = named.chain(guessed.map(|path| (path, true))).collect();
+        let mut of_cuda = HashSet::new();
+        overlay.may_have_atomics = suggests_atomics(&drained);
         while let Some((path, is_guessed)) = pending.pop_front() {
             let Some(text) = overlay.read_once(job, &path) else { continue };
-            pending.extend(includes::guessed(job, &path, &text).into_iter().map(|header| (header, true)));
+            let headers = includes::guessed(job, &path, &text);
+            if of_cuda.contains(&path) || is_of_cuda(&path) {
+                of_cuda.extend(headers.iter().cloned());
+            } else if job.processor() == Processor::Nvptx && !overlay.may_have_atomics {
+                overlay.may_have_atomics = suggests_atomics(&text);
+            }
+            pending.extend(headers.into_iter().map(|header| (header, true)));
             let source = Source::new(Origin::File(path), text, false);
             overlay.sources.extend(source.map(|source| Source { is_guessed, ..source }));
         }
@@ -268,6 +279,27 @@ impl<'a> Overlay<'a> {
             .find(|source| source.origin == Origin::StandardInput)
             .map(|source| source.text(blocks))
     }
+}
+
+fn suggests_atomics(source: &[u8]) -> bool {
+    let words = [
+        "atomic",
+        "Atomic",
+        "__sync_",
+        "__nvvm_atom",
+        "fence",
+        "volatile",
+        "cub/",
+        "thrust/",
+        "cooperative_groups",
+    ];
+    words.iter().any(|word| source.contains_str(word))
+}
+
+/// CUDA's own headers define atomics for every file, and use none.
+fn is_of_cuda(header: &Path) -> bool {
+    let name = header.file_name().unwrap_or_default().as_bytes();
+    (name.starts_with(b"cu") || name.starts_with(b"__clang_cuda")) && name.ends_with(b".h")
 }
 
 fn input_name<'a>(job: &'a Cc1) -> &'a Path {

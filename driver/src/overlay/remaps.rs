@@ -64,9 +64,9 @@ impl Remaps<'_> {
     }
 }
 
-/// Whether diagnostics point into the prelude.
+/// Whether diagnostics point into the prelude, or into the options that stand in for it.
 pub fn mentions_prelude(diagnostics: &[u8]) -> bool {
-    diagnostics.contains_str(format!("./{PRELUDE_NAME}:"))
+    diagnostics.contains_str(format!("./{PRELUDE_NAME}:")) || diagnostics.contains_str(source::MARKS_WITNESS)
 }
 
 /// The flag splits its value there.

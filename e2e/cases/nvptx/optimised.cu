@@ -26,6 +26,13 @@ KERNEL fence_acquires_through_it(int *p, int n) {
   if (n) __atomic_thread_fence(__ATOMIC_ACQUIRE);
   __atomic_fetch_or(p, n, __ATOMIC_RELAXED); // WANT: red.or.relaxed
 }
+NOINLINE __device__ void acquire() { __atomic_thread_fence(__ATOMIC_ACQUIRE); }
+NOINLINE __device__ void arrive(int *p) { __atomic_fetch_or(p, 1, __ATOMIC_RELAXED); }
+KERNEL fence_in_another_function(int *p) {
+  __atomic_fetch_add(p, 1, __ATOMIC_RELAXED); // NEVER: \bred\.
+  arrive(p); // WANT: atom.or
+  acquire();
+}
 KERNEL in_a_struct(View view) {
   for (int *p = view.data; p < view.data + view.size; p += THREAD) __nvvm_atom_add_gen_i(p, 1); // WANT: red\S*.global
 }

@@ -20,6 +20,12 @@ KERNEL by_argument(int *p, int v, int order) {
   __scoped_atomic_load(p, &v, __ATOMIC_RELAXED, __MEMORY_SCOPE_SYSTEM);
 #endif
 }
+KERNEL chosen_by_a_condition(int *p, int v, bool is_wide) {
+  __hip_atomic_fetch_or(p, v, __ATOMIC_SEQ_CST, is_wide ? SYSTEM : __HIP_MEMORY_SCOPE_WORKGROUP); // WANT: or .*%\w+ seq_cst
+}
+#define ORDER_AND_SCOPE __ATOMIC_SEQ_CST, SYSTEM
+KERNEL from_a_macro(int *p, int v) { __hip_atomic_fetch_add(p, v, ORDER_AND_SCOPE); } // NEVER: agent
+KERNEL by_its_name_in_llvm(unsigned *p) { __builtin_amdgcn_atomic_inc32(p, 9, __ATOMIC_RELAXED, ""); } // NEVER: agent
 KERNEL unnamed_within_named(int *p, int *q) {
   __hip_atomic_store(p, __atomic_load_n(q, __ATOMIC_RELAXED), __ATOMIC_SEQ_CST, SYSTEM);
   // WANT: load atomic .*"agent"

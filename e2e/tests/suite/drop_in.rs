@@ -25,6 +25,7 @@ pub fn register(suite: &mut Suite) {
     suite.add("drop-in::interruption", only(&[19]), interruption);
     suite.add("drop-in::no-cache-folder", only(&[19]), no_cache_folder);
     suite.add("drop-in::bitcode-input", only(&[16, 19, 20, 23]), bitcode_input);
+    suite.add("drop-in::precompiled-builtins", only(&[19, 22]), precompiled_builtins);
     suite.add("drop-in::plugin-passes", only(&[19]), plugin_passes);
     suite.add("drop-in::no-temporary-folder", only(&[19]), no_temporary_folder);
     suite.add("drop-in::time-trace", only(&[14, 23]), time_trace);
@@ -347,4 +348,29 @@ fn plugin_passes(sandbox: &Sandbox) {
     sandbox.write("k.cu", "__attribute__((global)) void k(int *p) { __nvvm_atom_add_gen_i(p, 1); }");
     let outcome = sandbox.atomicxx("%ptx --cuda-gpu-arch=sm_70 -O2 -fplugin=./plugin.so -S k.cu");
     assert!(outcome.code == Some(0) && outcome.stderr == "asked for passes\n", "{outcome:?}");
+}
+
+/// The file that uses a module or a precompiled header asks for more than that knew of.
+fn precompiled_builtins(sandbox: &Sandbox) {
+    let library = "inline int take(int *p) { return __scoped_atomic_fetch_add(p, 2, 0, __MEMORY_SCOPE_SYSTEM) + __sync_lock_test_and_set(p, 1); }";
+    let target = "--target=amdgcn-amd-amdhsa -mcpu=gfx942 -nogpulib -std=c++20 -O2";
+    let user = "int f(int *p) { return take(p); }";
+    sandbox.write("m.cppm", format!("export module m; export {library}")).write("m.h", library);
+    sandbox.write("imports.cpp", format!("import m;\n{user}")).write("includes.cpp", user);
+    sandbox.atomicxx(&format!("{target} --precompile m.cppm")).clean();
+    sandbox.atomicxx(&format!("{target} -x c++-header m.h -o m.pch")).clean();
+    let compile =
+        |input: &str, flag: &str| sandbox.atomicxx(&format!("{target} {input} {flag} -S -emit-llvm -o -"));
+    let flag = "-fatomic=scope:agent,order:relaxed";
+    for input in ["-fmodule-file=m=m.pcm imports.cpp", "-include-pch m.pch includes.cpp"] {
+        let ir = compile(input, flag).clean();
+        assert!(
+            ir.contains("i32 1 syncscope(\"agent\") acquire") && !ir.contains("i32 2 syncscope(\"agent"),
+            "{ir}"
+        );
+        assert_eq!(crate::unchanged::scaffolding_in(&compile(input, "").clean()), None);
+    }
+    sandbox.clangxx(&format!("{target} -x c++-header m.h -o m.pch")).clean();
+    let refused = compile("-include-pch m.pch includes.cpp", flag);
+    assert!(refused.code == Some(1) && refused.stderr.contains("precompile it with atomicc"), "{refused:?}");
 }

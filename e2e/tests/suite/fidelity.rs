@@ -3,6 +3,8 @@
 //!
 //! The blocks govern integer adds, which no option changes, so clang is right to ignore them.
 //! On NVPTX, where every atomic changes, they govern none.
+//!
+//! Each row runs on every third clang, or on all with `ATOMICC_EXHAUSTIVE` set.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,7 +13,7 @@ use std::sync::LazyLock;
 use atomicc_e2e::sandbox::{BINARIES, Sandbox};
 use regex::bytes::Regex;
 
-use crate::Suite;
+use crate::{Suite, is_exhaustive};
 
 const HEADER: &str = r#"#pragma once
 #if defined(__HIP__) || defined(__CUDA__)
@@ -281,10 +283,13 @@ const ROWS: &[Row] = &[
 ];
 
 pub fn register(suite: &mut Suite) {
-    for row in ROWS {
+    for (index, row) in ROWS.iter().enumerate() {
         suite.add(
             &format!("fidelity::{}", row.name),
-            |clang| clang.version >= row.since,
+            |clang| {
+                clang.version >= row.since
+                    && (is_exhaustive() || (clang.version as usize + index).is_multiple_of(3))
+            },
             move |sandbox| {
                 compare(sandbox, row, "", &[]);
                 compare(sandbox, row, "[[clang::atomic(remote_memory)]]", row.rewritten);

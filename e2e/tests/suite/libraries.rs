@@ -40,10 +40,16 @@ fn cuda(sandbox: &Sandbox) {
              int main(int count, char **) {{ if (count > 1) k<<<1, 1>>>(nullptr); std::puts(\"ran\"); }}\n"
         )
     };
+    sandbox.write("k.cu", source(""));
+    let [plain, ours] = [Sandbox::clangxx, Sandbox::atomicxx].map(|compile| {
+        compile(sandbox, "%cuda --cuda-gpu-arch=sm_80 --cuda-device-only -O0 -c k.cu -o k.cubin").clean();
+        nvidia_code(sandbox, "k.cubin", "sm_80")
+    });
+    assert!(ours == plain, "at -O0");
     let command = format!("{CUDA} -c k.cu");
     sandbox.write("k.cu", source("")).clangxx(&command).clean();
     let plain = std::fs::read(sandbox.path("k.o")).unwrap();
-    for block in ["", "[[clang::atomic(no_remote_memory)]]"] {
+    for block in ["", "/* atomic */", "[[clang::atomic(no_remote_memory)]]"] {
         sandbox.write("k.cu", source(block));
         sandbox.run(&sandbox.with_jobserver(3, &sandbox.wrapper("atomicxx", &command))).clean();
         assert!(std::fs::read(sandbox.path("k.o")).unwrap() == plain, "with block '{block}'");

@@ -42,6 +42,11 @@ impl Suite {
     }
 }
 
+/// Without this, the largest groups of tests take a share of their cases that keeps a run short.
+fn is_exhaustive() -> bool {
+    std::env::var_os("ATOMICC_EXHAUSTIVE").is_some()
+}
+
 fn every(_: &Clang) -> bool {
     true
 }

@@ -1,6 +1,6 @@
 //! Operation x type x order x scope x memory on NVPTX, against what nvcc makes of `cuda::atomic_ref`.
 //!
-//! Each compile takes a different share of the kernels. With `ATOMICC_WHOLE_MATRIX` set, each takes all.
+//! Each compile takes a different share of the kernels. With `ATOMICC_EXHAUSTIVE` set, each takes all.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{LazyLock, OnceLock};
@@ -9,7 +9,7 @@ use atomicc_e2e::assembly::Functions;
 use atomicc_e2e::sandbox::{Outcome, Sandbox};
 use regex::Regex;
 
-use crate::Suite;
+use crate::{Suite, is_exhaustive};
 
 const INTEGERS: &[&str] = &["i8", "u16", "i32", "u32", "i64", "u64"];
 const MOVED: &[&str] = &["i8", "u16", "i32", "u64", "f32", "f64"];
@@ -199,7 +199,7 @@ fn reference(sandbox: &Sandbox, architecture: &str) -> &'static HashMap<String, 
 }
 
 fn compare(sandbox: &Sandbox, architecture: &str, level: &str, share: usize) {
-    let shares = if std::env::var_os("ATOMICC_WHOLE_MATRIX").is_some() { 1 } else { SHARES };
+    let shares = if is_exhaustive() { 1 } else { SHARES };
     let variants = MEMORIES.into_iter().flat_map(|memory| [(memory, true), (memory, false)]);
     let all = variants
         .flat_map(|variant| Case::all(sandbox.clang.version).into_iter().map(move |case| (case, variant)));

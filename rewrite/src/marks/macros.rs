@@ -1,21 +1,19 @@
 //! How C spells the marks.
 
-use super::{CUDA_PREFIX, CUDA_SCOPES, LOCK, PREFIX, SCOPED_FAMILIES, WITNESS};
+use super::{
+    CUDA_PREFIX, CUDA_SCOPES, LOCK, LOCK_AHEAD, NAMED, PREFIX, SCOPE_AHEAD, SCOPED_FAMILIES, WITNESS,
+};
 
-/// Their operations, by the fewest arguments that come before the scope in any family.
-const SCOPED_OPERATIONS: [(usize, &str); 5] = [
-    (1, "thread_fence"),
-    (2, "load load_n"),
-    (
-        3,
-        "store store_n exchange exchange_n fetch_add fetch_sub fetch_and fetch_or fetch_xor fetch_nand fetch_min fetch_max",
-    ),
-    (
-        3,
-        "add_fetch sub_fetch and_fetch or_fetch xor_fetch nand_fetch min_fetch max_fetch fetch_uinc fetch_udec",
-    ),
-    (5, "compare_exchange compare_exchange_n compare_exchange_strong compare_exchange_weak"),
+/// The operations of the families that take a scope.
+const SCOPED_OPERATIONS: [&str; 4] = [
+    "thread_fence load load_n store store_n exchange exchange_n",
+    "fetch_add fetch_sub fetch_and fetch_or fetch_xor fetch_nand fetch_min fetch_max fetch_uinc fetch_udec",
+    "add_fetch sub_fetch and_fetch or_fetch xor_fetch nand_fetch min_fetch max_fetch",
+    "compare_exchange compare_exchange_n compare_exchange_strong compare_exchange_weak",
 ];
+
+/// These take a scope's name.
+const AMD_OPERATIONS: [&str; 4] = ["inc32", "inc64", "dec32", "dec64"];
 
 /// CUDA's builtins: operations, and the suffixes of their types.
 const CUDA_OPERATIONS: [(&str, &str); 5] = [
@@ -33,60 +31,59 @@ pub struct Marks {
     pub scopes: bool,
     pub locks: bool,
     pub cuda: bool,
+    /// Marks only say which functions call such builtins. They compile even where the arguments are a pack.
+    pub is_coarse: bool,
 }
 
 impl Marks {
     pub fn any(self) -> bool {
-        self != Marks::default()
+        self.scopes || self.locks || self.cuda
     }
 
     /// Each macro with its parameters, and its body.
     pub fn definitions(self) -> Vec<(String, String)> {
         let mark =
             (format!("{WITNESS}(value, kind)"), format!("__builtin_annotation(value, \"{PREFIX}\" kind)"));
-        let groups: [(bool, fn() -> _); 3] =
-            [(self.scopes, scope_macros), (self.locks, lock_macros), (self.cuda, cuda_macros)];
-        let chosen = groups.into_iter().filter(|group| group.0).flat_map(|group| group.1());
-        self.any().then_some(mark).into_iter().chain(chosen).collect()
+        let groups = [
+            self.any().then(|| vec![mark]),
+            self.scopes.then(|| scope_macros(self.is_coarse)),
+            self.locks.then(|| lock_macros(self.is_coarse)),
+            self.cuda.then(cuda_macros),
+        ];
+        groups.into_iter().flatten().flatten().collect()
     }
 }
 
-fn scope_macros() -> Vec<(String, String)> {
-    // The preprocessor splits a template's arguments too, so the last piece is not always the whole scope.
-    const MOST_PIECES: usize = 48;
-    let skipped: String = (0..MOST_PIECES).map(|index| format!("_{index}, ")).collect();
-    let choices = "__atomicc_pieces, ".repeat(MOST_PIECES - 1);
-    let mut macros = vec![
-        (
-            "__atomicc_last(...)".into(),
-            format!("__atomicc_pick(__VA_ARGS__, {choices}__atomicc_whole, ~)(__VA_ARGS__)"),
-        ),
-        (format!("__atomicc_pick({skipped}choice, ...)"), "choice".into()),
-        ("__atomicc_whole(scope)".into(), "(scope)".into()),
-        ("__atomicc_pieces(...)".into(), "__VA_ARGS__".into()),
-    ];
+/// A macro that calls the builtin of its name with these arguments, after a mark that speaks for the whole function.
+fn announced(name: &str, kind: &str, arguments: &str) -> (String, String) {
+    (format!("{name}(...)"), format!("((void){WITNESS}(0, \"{kind}\"), {name}({arguments}))"))
+}
+
+fn scope_macros(is_coarse: bool) -> Vec<(String, String)> {
+    let mut macros = Vec::new();
     for (family, _) in SCOPED_FAMILIES {
-        for (count, operations) in SCOPED_OPERATIONS {
-            let leading = ["a", "b", "c", "d", "e"][..count].join(", ");
-            macros.extend(operations.split(' ').map(|operation| {
-                let call = format!(
-                    "{family}{operation}({leading}, __atomicc_last(__VA_ARGS__) | {WITNESS}(0, \"{family}\"))"
-                );
-                (format!("{family}{operation}({leading}, ...)"), call)
-            }));
-        }
+        let selector = if is_coarse { String::new() } else { format!(" | {WITNESS}(0, \"{family}\")") };
+        let names = SCOPED_OPERATIONS
+            .iter()
+            .flat_map(|row| row.split(' '))
+            .map(|operation| format!("{family}{operation}"));
+        macros.extend(names.map(|name| announced(&name, SCOPE_AHEAD, &format!("__VA_ARGS__{selector}"))));
     }
+    let amd = AMD_OPERATIONS.map(|operation| format!("__builtin_amdgcn_atomic_{operation}"));
+    macros.extend(
+        amd.map(|name| (format!("{name}(...)"), format!("{WITNESS}({name}(__VA_ARGS__), \"{NAMED}\")"))),
+    );
     macros
 }
 
-fn lock_macros() -> Vec<(String, String)> {
+fn lock_macros(is_coarse: bool) -> Vec<(String, String)> {
     let mark = format!("{WITNESS}(0, \"{LOCK}\")");
     let takers = ["", "_1", "_2", "_4", "_8"].map(|size| format!("__sync_lock_test_and_set{size}"));
     let taking = takers.into_iter().chain(["__atomic_test_and_set".into()]).map(|name| {
         let body = format!(
             "__extension__({{ __auto_type __atomicc_old = {name}(__VA_ARGS__); {mark}; __atomicc_old; }})"
         );
-        (name + "(...)", body)
+        if is_coarse { announced(&name, LOCK_AHEAD, "__VA_ARGS__") } else { (name + "(...)", body) }
     });
     taking
         .chain([("__atomic_clear(...)".into(), format!("(__atomic_clear(__VA_ARGS__), (void){mark})"))])

@@ -1,7 +1,8 @@
 //! Marks on the atomic builtins whose meaning clang's IR does not show.
 //!
 //! Each builtin becomes a macro that calls it. A mark either follows the atomic, or hides that its scope is a
-//! constant, so that clang emits a `switch` with an atomic for each scope.
+//! constant, so that clang emits a `switch` with an atomic for each scope. Where that fails, a mark ahead of the
+//! call tells that any atomic in the function may be the one.
 
 mod macros;
 mod read;
@@ -36,3 +37,6 @@ const CUDA_SCOPES: [(&str, Scope); 3] =
     [("", Scope::Agent), ("cta_", Scope::Workgroup), ("sys_", Scope::System)];
 const CUDA_PREFIX: &str = "__nvvm_atom_";
 const LOCK: &str = "lock";
+const NAMED: &str = "named";
+const LOCK_AHEAD: &str = "lock-ahead";
+const SCOPE_AHEAD: &str = "scope-ahead";

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use atomicc_parser::Scope;
 
-use super::{CUDA_PREFIX, CUDA_SCOPES, LOCK, PREFIX, SCOPED_FAMILIES};
+use super::{CUDA_PREFIX, CUDA_SCOPES, LOCK, LOCK_AHEAD, NAMED, PREFIX, SCOPE_AHEAD, SCOPED_FAMILIES};
 use crate::Error;
 use crate::ir::lex::{split_list, symbols};
 use crate::ir::{Atomic, Fence, Flow, Function, Module, Operand, is_atomic, label, opcode, split_result};
@@ -15,6 +15,8 @@ use crate::tagging::Written;
 /// A scope on its way to a `switch`.
 #[derive(Clone, Copy)]
 struct Selector {
+    /// The line of its mark.
+    mark: usize,
     scopes: &'static [Option<Scope>],
     constant: Option<usize>,
 }
@@ -28,6 +30,7 @@ pub fn take<'a>(
 ) -> Result<HashMap<usize, Written>, Error> {
     let mut selectors: HashMap<&str, Selector> = HashMap::new();
     let (mut switches, mut following) = (Vec::new(), Vec::new());
+    let (mut scoped_calls, mut has_lock) = (0, false);
     for (index, text) in function.lines.iter_mut().enumerate() {
         let Cow::Borrowed(line) = *text else { continue };
         let (result, instruction) = split_result(line);
@@ -36,30 +39,43 @@ pub fn take<'a>(
             *text = format!("  {result} = bitcast {value} to {}", value.ty).into();
             removed(line);
             match SCOPED_FAMILIES.iter().find(|row| row.0 == annotation.text) {
-                Some(&(_, scopes)) => _ = selectors.insert(result, Selector { scopes, constant: None }),
+                Some(&(_, scopes)) => {
+                    _ = selectors.insert(result, Selector { mark: index, scopes, constant: None })
+                }
+                None if annotation.text == SCOPE_AHEAD => scoped_calls += 1,
+                None if annotation.text == LOCK_AHEAD => has_lock = true,
                 None => following.push((index, meaning(&annotation.text))),
             }
         } else if let Some(&selector) =
             symbols(instruction, b'%').find_map(|name| selectors.get(&instruction[name]))
         {
-            let constant = instruction.strip_prefix("or ").and_then(first_number).or(selector.constant);
+            let constant = match opcode(line) {
+                "or" => first_number(&instruction["or ".len()..]),
+                "sext" | "zext" | "trunc" => selector.constant,
+                _ => None,
+            };
             selectors.extend(result.map(|result| (result, Selector { constant, ..selector })));
             switches.extend((opcode(line) == "switch").then_some((index, selector)));
         }
     }
-    let mut written = HashMap::new();
-    if switches.is_empty() && following.is_empty() {
-        return Ok(written);
-    }
     let (flow, lines) = (Flow::of(&function.lines), &mut function.lines);
     let atomics: HashSet<_> = (0..lines.len()).filter(|&index| may_be_marked(&lines[index])).collect();
+    let mut written = HashMap::new();
+    let selected: HashSet<_> = switches.iter().map(|(_, selector): &(_, Selector)| selector.mark).collect();
+    let in_doubt = Written {
+        keeps_system_scope: scoped_calls > selected.len(),
+        is_lock: has_lock,
+        ..Written::default()
+    };
+    if in_doubt != Written::default() {
+        written.extend(atomics.iter().map(|&line| (line, in_doubt)));
+    }
     for (mark, meaning) in following {
         let reached = flow.before(vec![mark], |line| atomics.contains(&line));
         written.extend(reached.into_iter().filter(|line| atomics.contains(line)).map(|line| (line, meaning)));
     }
     for (start, selector) in switches {
-        read_switch(lines, start, selector, &flow, &atomics, &mut written)
-            .ok_or_else(|| Error::unreadable(&lines[start]))?;
+        read_switch(lines, start, selector, &flow, &atomics, &mut written)?;
     }
     Ok(written)
 }
@@ -74,7 +90,7 @@ fn first_number(operands: &str) -> Option<usize> {
 
 fn meaning(mark: &str) -> Written {
     let scope = CUDA_SCOPES.iter().find(|row| mark.strip_prefix(CUDA_PREFIX) == Some(row.0)).map(|row| row.1);
-    Written { scope, is_relaxed: scope.is_some(), is_lock: mark == LOCK }
+    Written { scope, is_relaxed: scope.is_some(), is_lock: mark == LOCK, keeps_system_scope: mark == NAMED }
 }
 
 /// Notes the scope of each case's atomics. Where the scope is a constant, only its case keeps them.
@@ -85,20 +101,29 @@ fn read_switch(
     flow: &Flow,
     atomics: &HashSet<usize>,
     written: &mut HashMap<usize, Written>,
-) -> Option<()> {
-    let end = start + lines[start..].iter().position(|line| line.starts_with("  ]"))?;
+) -> Result<(), Error> {
+    let unreadable = || Error::unreadable(&lines[start]);
+    let end =
+        start + lines[start..].iter().position(|line| line.starts_with("  ]")).ok_or_else(unreadable)?;
     let case = |line: usize| Some((first_number(&lines[line]), *flow.targets(line).first()?));
-    // The default comes last. It is for the system scope, and for numbers that mean nothing.
-    let cases = (start + 1..end).chain([start]).map(case).collect::<Option<Vec<_>>>()?;
+    // The default comes last. It is for the system scope.
+    let cases =
+        (start + 1..end).chain([start]).map(case).collect::<Option<Vec<_>>>().ok_or_else(unreadable)?;
+    let scope_of = |number: usize| *selector.scopes.get(number)?;
+    let is_case = |case: &&(Option<usize>, usize), number| {
+        case.0.map_or(scope_of(number) == Some(Scope::System), |own| own == number)
+    };
     let taken = selector
         .constant
-        .and_then(|constant| cases.iter().find(|case| case.0.is_none_or(|number| number == constant)));
+        .map(|number| cases.iter().find(|case| is_case(case, number)).ok_or(Error::InvalidScope))
+        .transpose()?;
     for &(number, target) in &cases {
-        let scope = number.and_then(|number| *selector.scopes.get(number)?).unwrap_or(Scope::System);
+        let scope = number.and_then(scope_of).unwrap_or(Scope::System);
         for &index in flow.after(target, |line| atomics.contains(&line)).intersection(atomics) {
             if taken.is_none_or(|taken| taken.1 == target) {
                 written.insert(index, Written { scope: Some(scope), ..Written::default() });
             } else {
+                written.remove(&index);
                 let result = split_result(&lines[index]).0.zip(Atomic::parse(&lines[index]));
                 let nothing =
                     result.map(|(name, atomic)| format!("  {name} = freeze {} undef", atomic.result_type()));
@@ -107,9 +132,13 @@ fn read_switch(
         }
     }
     if let Some(&(_, target)) = taken {
-        let jump = format!("  br label %{}{}", label(&lines[target])?, &lines[end]["  ]".len()..]);
+        let jump = format!(
+            "  br label %{}{}",
+            label(&lines[target]).unwrap_or_default(),
+            &lines[end]["  ]".len()..]
+        );
         lines[start..=end].fill(Cow::Borrowed(""));
         lines[start] = jump.into();
     }
-    Some(())
+    Ok(())
 }

@@ -4,6 +4,7 @@
 //! rides on the text as a comment, and is judged if it is still there afterwards.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use atomicc_parser::{Options, Order, Scope};
 
@@ -85,13 +86,26 @@ pub fn has_demand(text: &str) -> bool {
 /// Takes the demands out of a function's lines, and tells of those that are not met.
 pub fn judge_demands(lines: &mut [Cow<str>], function: &str) -> Vec<Notice> {
     let mut notices = Vec::new();
+    let is_only = |line: &str, kind: fn(&str) -> bool| {
+        mnemonics(line).iter().all(|mnemonic| kind(mnemonic) || !is_atomic(mnemonic))
+    };
+    let compares = |line: &&Cow<str>| is_only(line, |mnemonic| has(mnemonic, "cas"));
+    let with_loops: HashSet<_> =
+        lines.iter().filter(compares).filter_map(|line| Some(split_demand(line)?.1.to_owned())).collect();
     for index in 0..lines.len() {
-        let Some((before, rest)) = lines[index].split_once(DEMAND_START) else { continue };
-        let Some((demand, after)) = rest.split_once(DEMAND_END) else { continue };
-        notices.extend(judge(lines, index, demand, function));
+        let Some((before, demand, after)) = split_demand(&lines[index]) else { continue };
+        // The first load of a loop only makes a guess.
+        if !(with_loops.contains(demand) && is_only(&lines[index], |mnemonic| mnemonic.starts_with("ld."))) {
+            notices.extend(judge(lines, index, demand, function));
+        }
         lines[index] = [before, after].concat().into();
     }
     notices
+}
+
+fn split_demand(line: &str) -> Option<(&str, &str, &str)> {
+    let (before, rest) = line.split_once(DEMAND_START)?;
+    rest.split_once(DEMAND_END).map(|(demand, after)| (before, demand, after))
 }
 
 fn judge(lines: &[Cow<str>], index: usize, demand: &str, function: &str) -> Option<Notice> {

@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::io::Write;
 
-use atomicc_parser::{Key, Order};
+use atomicc_parser::Key;
 
+use super::acquires::Acquires;
 use super::memory::Memories;
 use super::spell::{Circumstances, Speller};
 use super::{SHARED, Target, assembly};
 use crate::ir::{
-    Builder, Entity, Fence, Flow, Function, Kind, Module, Patch, flushes_denormals, has_fence, split_result,
+    Builder, Entity, Fence, Function, Kind, Module, Patch, flushes_denormals, has_fence, split_result,
 };
 use crate::request::{Request, Stance};
 use crate::{Error, Notice, cas_loop, resolve};
@@ -18,6 +19,7 @@ use crate::{Error, Notice, cas_loop, resolve};
 pub fn lower(ir: &str, target: &Target, output: &mut dyn Write) -> Result<Vec<Notice>, Error> {
     let module = Module::parse(ir);
     let speller = Speller { target, module: &module };
+    let acquires = Acquires::of(&module);
     let mut patch = Patch::new(&module);
     let mut notices = Vec::new();
     let is_concerned = |text| Request::is_in(text) || has_fence(text) || assembly::has_demand(text);
@@ -27,7 +29,7 @@ pub fn lower(ir: &str, target: &Target, output: &mut dyn Write) -> Result<Vec<No
         let mut function = Function::parse(entity.text);
         notices.extend(assembly::judge_demands(&mut function.lines, &resolve::display_name(entity.name)));
         let mut builder = Builder::new(entity.text);
-        let replacements = spell(&function, entity, &speller, &mut builder)?;
+        let replacements = spell(&function, entity, &speller, &acquires, &mut builder)?;
         function.replace_lines(replacements);
         patch.declare(builder.declarations);
         patch.replace(entity, function.text());
@@ -41,14 +43,12 @@ fn spell(
     function: &Function,
     entity: &Entity,
     speller: &Speller,
+    acquires: &Acquires,
     builder: &mut Builder,
 ) -> Result<HashMap<usize, String>, Error> {
     let memories = Memories::of(function, speller.module.is_kernel(entity));
     let used = function.used_values();
-    // A fence acquires through what `atom` read, but not through `red`.
-    let acquires = |&index: &usize| assembly::fence_on(&function.lines[index]).is_some_and(Order::acquires);
-    let before_acquires =
-        Flow::of(&function.lines).before((0..function.lines.len()).filter(acquires).collect(), |_| false);
+    let before_acquires = acquires.lines_before(function, entity);
     let keeps_denormals = !flushes_denormals(speller.module.attributes_of(entity));
     let mut replacements = HashMap::new();
     for (index, line) in function.lines.iter().enumerate() {

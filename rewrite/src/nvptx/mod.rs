@@ -2,6 +2,7 @@
 //!
 //! They stay LLVM's own atomics through the optimiser, and become inline PTX after it.
 
+mod acquires;
 mod assembly;
 mod instructions;
 mod lower;
@@ -19,7 +20,7 @@ pub struct Target {
     pub architecture: u32,
     /// The 78 of PTX ISA 7.8.
     pub ptx_version: u32,
-    /// The user reads the output as IR, so atomics stay LLVM's.
+    /// The user reads the output as IR, or a link will choose the architecture, so atomics stay LLVM's.
     pub shows_ir: bool,
 }
 
@@ -37,6 +38,13 @@ const SCOPES: [(Scope, &str, &str); 6] = [
     (Scope::Wavefront, "block", "cta"),
     (Scope::Thread, "singlethread", "cta"),
 ];
+
+/// False only if no atomic or fence went into this PTX, whichever backend made it.
+pub fn may_show_atomics(ptx: &[u8]) -> bool {
+    let traces =
+        ["atom.", "\tred.", "fence", "membar", ".volatile", ".relaxed", ".acquire", ".release", "__atomic_"];
+    traces.iter().any(|trace| memchr::memmem::find(ptx, trace.as_bytes()).is_some())
+}
 
 /// A name that LLVM does not know gets the scope that is never too narrow.
 fn scope_named(name: &str) -> Scope {

@@ -17,7 +17,7 @@ const CUDA: &str = "%cuda -x cuda --cuda-gpu-arch=sm_80 -O2 -w -c main.hip";
 const PROMISES: &str = "-fatomic=no_fine_grained_memory:on,ignore_denormal_mode:on";
 
 /// A size's name, its number of kernels, and how many rounds are timed.
-const SIZES: [(&str, usize, usize); 3] = [("tiny", 1, 5), ("usual", 40, 5), ("10x", 400, 3)];
+const SIZES: [(&str, usize, usize); 3] = [("tiny", 1, 3), ("usual", 40, 3), ("10x", 400, 1)];
 
 struct Benchmark {
     sandbox: Sandbox,
@@ -162,7 +162,7 @@ impl Benchmark {
                 timing::time(&self.sandbox.shell(&configure));
                 self.sandbox.shell(&format!("ninja -C {folder}"))
             });
-            let times = compare(3, || _ = timing::time(&self.sandbox.shell(prepare)), &plain, &ours);
+            let times = compare(1, || _ = timing::time(&self.sandbox.shell(prepare)), &plain, &ours);
             println!("| {name} | {} |", ratios(&times));
         }
     }

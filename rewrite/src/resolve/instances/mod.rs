@@ -6,7 +6,7 @@ mod pointers;
 
 use std::collections::{HashMap, HashSet};
 
-use atomicc_parser::{Options, Scope};
+use atomicc_parser::Options;
 
 use super::api::{self, Api};
 use super::context::Context;
@@ -162,7 +162,7 @@ impl<'a> Instances<'a> {
         let api = site.context.api();
         let may_be_flag = || Atomic::parse(site.line).is_some_and(|atomic| atomic.value.ty == "i8");
         written.is_lock |= api.is_lock || (self.has_flag_type && may_be_flag());
-        written.scope = written.scope.or(api.is_system.then_some(Scope::System));
+        written.keeps_system_scope |= api.is_system;
         let ask = Ask {
             options,
             written,

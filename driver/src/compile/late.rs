@@ -1,0 +1,83 @@
+//! From resolved IR to a job's output: optimise, lower, generate code.
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::Output;
+use std::{fs, mem};
+
+use anyhow::Result;
+use atomicc_rewrite::{Notice, Target, amdgpu, block_names, fusion, nvptx};
+use bstr::ByteSlice;
+
+use super::{Compile, Outcome, read_ir};
+use crate::cc1::Stage;
+use crate::diagnostics::Diagnostic;
+use crate::probes::Prober;
+use crate::process::reported_failure;
+
+/// What has to be done to IR once it is optimised.
+pub struct LateWork {
+    pub has_tags: bool,
+    pub needs_fusion: bool,
+}
+
+impl Compile<'_> {
+    pub(super) fn generate(
+        &mut self,
+        mut output: Output,
+        resolved: &Path,
+        LateWork { has_tags, needs_fusion }: LateWork,
+        mut diagnostics: Vec<Diagnostic>,
+    ) -> Result<Outcome> {
+        let front_diagnostics = output.stderr.len();
+        let mut ir = resolved.to_owned();
+        if has_tags && self.job.has("-disable-llvm-passes") {
+            self.handover.tagged_ir = Some(ir.clone());
+        } else if has_tags || needs_fusion {
+            ir = self.scratch.reserve("ll");
+            self.run_on_ir(Stage::Optimise(&ir), resolved, &mut output)?;
+        }
+        if output.status.success() && has_tags {
+            let errors;
+            (ir, errors) = self.lower(&ir)?;
+            // A job that goes on from the tagged IR judges it, once it is optimised.
+            if !errors.is_empty() && self.handover.tagged_ir.is_none() {
+                diagnostics.extend(self.diagnostics_of(errors)?);
+                return Ok(self.outcome(Output { stderr: output.stderr, ..reported_failure() }, diagnostics));
+            }
+        }
+        if output.status.success() && needs_fusion {
+            (ir, ()) = self.scratch.write_with("ll", |file| Ok(fusion::allow(&read_ir(&ir)?, file)?))?;
+        }
+        if output.status.success() {
+            self.run_on_ir(Stage::Back { is_optimised: has_tags || needs_fusion }, &ir, &mut output)?;
+        }
+        if self.job.has("-emit-llvm") {
+            // Textual IR opens with the name of the file that it was read from.
+            let first_line = BufReader::new(fs::File::open(resolved)?)
+                .split(b'\n')
+                .next()
+                .transpose()?
+                .unwrap_or_default();
+            self.edit_output(&mut output, |ir| *ir = ir.replacen("; ModuleID = '<stdin>'", &first_line, 1))?;
+        } else if self.job.has("-S") && self.job.has("-discard-value-names") && self.job.reads_source() {
+            self.edit_output(&mut output, |assembly| *assembly = block_names::remove(assembly))?;
+        }
+        mem::take(&mut self.records).join(self.job)?;
+        self.relocate_late_diagnostics(&mut output, front_diagnostics)?;
+        Ok(self.outcome(output, diagnostics))
+    }
+
+    fn lower(&self, tagged: &Path) -> Result<(PathBuf, Vec<Notice>)> {
+        let ir = read_ir(tagged)?;
+        self.scratch.write_with("ll", |file| match self.target() {
+            Target::Amdgpu(target) => {
+                let mut prober = Prober::new(self.job, self.scratch);
+                amdgpu::lower(&ir, &target, &mut prober, file)?;
+                prober.failure.map_or(Ok(Vec::new()), Err)
+            }
+            Target::Nvptx(target) => Ok(nvptx::lower(&ir, &target, file)?),
+            Target::Cpu => unreachable!("host code has no tags"),
+        })
+    }
+}
