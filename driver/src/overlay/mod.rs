@@ -1,6 +1,7 @@
 //! The scaffolded copies that clang reads in place of the user's files.
 
 mod arguments;
+mod guesses;
 mod remaps;
 
 use std::collections::{HashSet, VecDeque};
@@ -123,15 +124,15 @@ impl<'a> Overlay<'a> {
         let named = [input.to_owned()].into_iter().chain(includes::forced(job)).map(|path| (path, false));
         let guessed = includes::guessed(job, input, &drained).into_iter().chain(inputs.surprises(input));
         let mut pending: VecDeque<_> = named.chain(guessed.map(|path| (path, true))).collect();
-        let mut of_cuda = HashSet::new();
-        overlay.may_have_atomics = suggests_atomics(&drained);
+        let mut vendors = HashSet::new();
+        overlay.may_have_atomics = guesses::suggests_atomics(&drained);
         while let Some((path, is_guessed)) = pending.pop_front() {
             let Some(text) = overlay.read_once(job, &path) else { continue };
             let headers = includes::guessed(job, &path, &text);
-            if of_cuda.contains(&path) || is_of_cuda(&path) {
-                of_cuda.extend(headers.iter().cloned());
+            if vendors.contains(&path) || guesses::is_vendors(&path) {
+                vendors.extend(headers.iter().cloned());
             } else if job.processor() == Processor::Nvptx && !overlay.may_have_atomics {
-                overlay.may_have_atomics = suggests_atomics(&text);
+                overlay.may_have_atomics = guesses::suggests_atomics(&text);
             }
             pending.extend(headers.into_iter().map(|header| (header, true)));
             let source = Source::new(Origin::File(path), text, false);
@@ -279,27 +280,6 @@ impl<'a> Overlay<'a> {
             .find(|source| source.origin == Origin::StandardInput)
             .map(|source| source.text(blocks))
     }
-}
-
-fn suggests_atomics(source: &[u8]) -> bool {
-    let words = [
-        "atomic",
-        "Atomic",
-        "__sync_",
-        "__nvvm_atom",
-        "fence",
-        "volatile",
-        "cub/",
-        "thrust/",
-        "cooperative_groups",
-    ];
-    words.iter().any(|word| source.contains_str(word))
-}
-
-/// CUDA's own headers define atomics for every file, and use none.
-fn is_of_cuda(header: &Path) -> bool {
-    let name = header.file_name().unwrap_or_default().as_bytes();
-    (name.starts_with(b"cu") || name.starts_with(b"__clang_cuda")) && name.ends_with(b".h")
 }
 
 fn input_name<'a>(job: &'a Cc1) -> &'a Path {

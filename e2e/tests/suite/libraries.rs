@@ -49,7 +49,7 @@ fn cuda(sandbox: &Sandbox) {
     let command = format!("{CUDA} -c k.cu");
     sandbox.write("k.cu", source("")).clangxx(&command).clean();
     let plain = std::fs::read(sandbox.path("k.o")).unwrap();
-    for block in ["", "/* atomic */", "[[clang::atomic(no_remote_memory)]]"] {
+    for block in ["", "/* atomicAdd */", "[[clang::atomic(no_remote_memory)]]"] {
         sandbox.write("k.cu", source(block));
         sandbox.run(&sandbox.with_jobserver(3, &sandbox.wrapper("atomicxx", &command))).clean();
         assert!(std::fs::read(sandbox.path("k.o")).unwrap() == plain, "with block '{block}'");

@@ -107,7 +107,7 @@ impl Benchmark {
     }
 
     fn side_by_side(&self) {
-        header(&["compile", "size", TIMES, "against the floor"]);
+        header(&["compile", "size", TIMES, "against the floor", "against the chain"]);
         let two_gpus = &format!("{HIP} --offload-arch=gfx906");
         for (size, count, rounds) in SIZES {
             for (name, source, arguments) in [
@@ -120,21 +120,27 @@ impl Benchmark {
                 if self.wants(&format!("side by side: {name} {size}")) {
                     self.sandbox.write("main.hip", source);
                     let times = self.compare(rounds, arguments, "");
-                    let floor = timing::median((0..3).map(|_| self.floor(arguments)));
-                    println!("| {name} | {size} | {} | {:.2}x |", ratios(&times), times.wall / floor);
+                    let floors: Vec<_> = (0..rounds).map(|_| self.floors(arguments)).collect();
+                    let [floor, chain] =
+                        [0, 1].map(|kind| times.wall / timing::median(floors.iter().map(|both| both[kind])));
+                    println!("| {name} | {size} | {} | {floor:.2}x | {chain:.2}x |", ratios(&times));
                 }
             }
         }
     }
 
-    /// As a share of clang's time: its longest job, or all of them spread over the cores.
-    fn floor(&self, arguments: &str) -> f64 {
+    /// The least share of clang's time that any schedule takes: if no job waited for another, and as they do wait.
+    fn floors(&self, arguments: &str) -> [f64; 2] {
         let report = self.sandbox.write("jobs.csv", "").path("jobs.csv");
         let total = timing::time(&self.plain(&format!("{arguments} -fproc-stat-report=jobs.csv"))).cpu;
         let text = fs::read_to_string(report).expect("clang reports its jobs");
-        let jobs = text.lines().filter_map(|line| line.rsplit(',').nth(2)?.parse::<f64>().ok());
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        (jobs.fold(0.0, f64::max) / 1e6 / total).max(1.0 / cores as f64)
+        let microseconds = text.lines().filter_map(|line| line.rsplit(',').nth(2)?.parse::<f64>().ok());
+        let jobs: Vec<_> = microseconds.map(|time| time / 1e6 / total).collect();
+        // Each architecture has a compile, and then a linker or an assembler.
+        let [devices @ .., bundler, host] = &jobs[..] else { panic!("there are too few jobs") };
+        let chains = devices.chunks(2).map(|chain| chain.iter().sum::<f64>() + bundler);
+        let spread = 1.0 / std::thread::available_parallelism().map_or(1, usize::from) as f64;
+        [jobs.iter().copied().fold(spread, f64::max), chains.fold(spread.max(*host), f64::max)]
     }
 
     fn project(&self) {
