@@ -11,6 +11,7 @@ use atomicc_rewrite::Flags;
 
 use crate::cc1::Cc1;
 use crate::response;
+use crate::warnings::{Levels, Switch};
 
 /// Driver options whose value is the next argument, which is then neither an option nor an input.
 const TAKE_A_VALUE: [&str; 38] = [
@@ -99,8 +100,7 @@ impl Audience {
 enum OwnOption {
     BuildWide(Options),
     Default(Key, bool),
-    /// Whether `-Watomic-unreached` is on, and whether it is an error.
-    Unreached(Option<bool>, Option<bool>),
+    Warning(Switch),
     ParallelJobs(NonZeroUsize),
 }
 
@@ -119,27 +119,15 @@ impl OwnOption {
                 .with_context(|| format!("invalid argument '{argument}': expected a number from 1"))?;
             return Ok(Some(OwnOption::ParallelJobs(count)));
         }
-        Ok(match argument {
-            "-Watomic-unreached" => Some(OwnOption::Unreached(Some(true), None)),
-            "-Wno-atomic-unreached" => Some(OwnOption::Unreached(Some(false), None)),
-            "-Werror=atomic-unreached" => Some(OwnOption::Unreached(Some(true), Some(true))),
-            "-Wno-error=atomic-unreached" => Some(OwnOption::Unreached(None, Some(false))),
-            _ => Key::of_clang_flag(argument).map(|(key, on)| OwnOption::Default(key, on)),
-        })
+        let default = || Key::of_clang_flag(argument).map(|(key, on)| OwnOption::Default(key, on));
+        Ok(Switch::parse(argument).map(OwnOption::Warning).or_else(default))
     }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum WarningLevel {
-    Off,
-    Warning,
-    Error,
 }
 
 /// Our options for one compile.
 pub struct JobOptions {
     pub flags: Flags,
-    pub unreached: WarningLevel,
+    pub warnings: Levels,
     /// The user asked for IR, and not for a link to compile later.
     pub shows_ir: bool,
     /// The user gets to see what the compiler itself writes, and not only an object made of that.
@@ -253,27 +241,19 @@ impl CommandLine {
         let forwarded =
             job.job.arguments.iter().filter_map(|argument| Key::of_clang_flag(argument.to_str()?));
         forwarded.for_each(|(key, on)| flags.set_default(key, on));
-        let mut is_on = !job.has("-Wno-everything");
-        let mut is_error = job.last_of(&["-Werror", "-Wno-error"]) == Some("-Werror");
+        let mut switches = Vec::new();
         for (_, option) in self.own.iter().filter(|(audience, _)| audience.includes(job)) {
             match *option {
                 OwnOption::BuildWide(options) => flags.set_build_wide(options),
                 OwnOption::Default(key, on) => flags.set_default(key, on),
                 OwnOption::ParallelJobs(_) => {}
-                OwnOption::Unreached(on, error) => {
-                    (is_on, is_error) = (on.unwrap_or(is_on), error.unwrap_or(is_error))
-                }
+                OwnOption::Warning(switch) => switches.push(switch),
             }
         }
-        let unreached = match (is_on && !job.has("-w"), is_error) {
-            (false, _) => WarningLevel::Off,
-            (true, false) => WarningLevel::Warning,
-            (true, true) => WarningLevel::Error,
-        };
         let unsafe_fp = self.options().filter(|option| option.ends_with("unsafe-fp-atomics")).last();
         JobOptions {
             flags,
-            unreached,
+            warnings: Levels::new(job, &switches),
             shows_ir: self.has("-emit-llvm") && !job.has_prefixed("-flto"),
             shows_output: self.has("-S") || self.has("-emit-llvm") || job.has_prefixed("-save-temps"),
             is_unsafe_fp: unsafe_fp == Some("-munsafe-fp-atomics"),

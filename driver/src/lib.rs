@@ -20,6 +20,7 @@ mod scanner;
 mod scratch;
 mod unit_id;
 mod virtual_files;
+mod warnings;
 
 use std::ffi::OsString;
 use std::io;

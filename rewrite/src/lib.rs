@@ -14,6 +14,7 @@ pub mod embed;
 mod ir;
 mod marker;
 mod marks;
+mod notice;
 pub mod nvptx;
 mod request;
 mod resolve;
@@ -22,9 +23,8 @@ mod tagging;
 
 pub use ir::fusion;
 pub use marker::Location;
-pub use resolve::{
-    Flags, Notice, Resolved, Settings, Severity, Target, TargetRegions, resolve, target_regions,
-};
+pub use notice::{Notice, Severity, Warning};
+pub use resolve::{Flags, Resolved, Settings, Target, TargetRegions, resolve, target_regions};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -8,13 +8,13 @@ use std::process::Output;
 use anyhow::Result;
 use atomicc_parser::{Expansion, Outcome as Expanded};
 use atomicc_rewrite::source::{Blocks, restore_diagnostics};
-use atomicc_rewrite::{Notice, Severity};
+use atomicc_rewrite::{Notice, Severity, Warning};
 use bstr::ByteSlice;
 
 use super::{Compile, Outcome};
-use crate::args::WarningLevel;
 use crate::cc1::Stage;
 use crate::diagnostics::{Diagnostic, Position};
+use crate::warnings::Level;
 
 pub enum Check {
     Passed,
@@ -60,28 +60,33 @@ impl Compile<'_> {
     }
 
     pub(super) fn diagnostics_of(&mut self, mut notices: Vec<Notice>) -> Result<Vec<Diagnostic>> {
-        let level = self.options.unreached;
-        notices.retain(|notice| notice.severity == Severity::Error || level != WarningLevel::Off);
-        if notices.iter().any(|notice| notice.severity == Severity::Unreached && notice.location.is_some()) {
+        notices.retain(|notice| self.level_of(notice.severity) != Level::Off);
+        let is_unreached = |notice: &Notice| notice.severity == Severity::Warning(Warning::Unreached);
+        if notices.iter().any(|notice| is_unreached(notice) && notice.location.is_some()) {
             let expansions = self.expansions()?;
             let system: HashSet<_> =
                 expansions.iter().filter(|block| block.in_system_header).map(|block| &block.file).collect();
             notices.retain(|notice| {
-                notice.severity == Severity::Error
-                    || !notice.location.as_ref().is_some_and(|at| system.contains(&at.file))
+                !is_unreached(notice) || !notice.location.as_ref().is_some_and(|at| system.contains(&at.file))
             });
         }
         let diagnostic = |Notice { location, severity, message }: Notice| {
-            let (is_error, option) = match (severity, level) {
-                (Severity::Error, _) => (true, ""),
-                (_, WarningLevel::Error) => (true, " [-Werror,-Watomic-unreached]"),
-                _ => (false, " [-Watomic-unreached]"),
+            let message = match severity {
+                Severity::Warning(warning) => message + &self.options.warnings.suffix(warning),
+                Severity::Error => message,
             };
             let position = location
                 .map(|at| Position::of_block(&at.file, at.line, None, self.source_of(&at.file).as_deref()));
-            Diagnostic { position, is_error, message: message + option }
+            Diagnostic { position, is_error: self.level_of(severity) == Level::Error, message }
         };
         Ok(notices.into_iter().map(diagnostic).collect())
+    }
+
+    fn level_of(&self, severity: Severity) -> Level {
+        match severity {
+            Severity::Warning(warning) => self.options.warnings.of(warning),
+            Severity::Error => Level::Error,
+        }
     }
 
     fn source_of(&self, file: &[u8]) -> Option<Vec<u8>> {

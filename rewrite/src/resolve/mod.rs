@@ -19,7 +19,7 @@ use atomicc_parser::Options;
 
 use crate::ir::{Module, Patch, has_fence, repair_annotations};
 use crate::tagging::Tagger;
-use crate::{Error, Location, amdgpu, cpu, nvptx};
+use crate::{Error, Notice, Severity, amdgpu, cpu, nvptx};
 use graph::Graph;
 use instances::Instances;
 use outline::Outlines;
@@ -51,21 +51,6 @@ pub struct Settings<'a> {
     pub is_whole_program: bool,
     pub target: &'a Target,
     pub target_regions: &'a TargetRegions,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Severity {
-    /// `-Watomic-unreached`.
-    Unreached,
-    Error,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Notice {
-    /// The block concerned, or `None` for the flags.
-    pub location: Option<Location>,
-    pub severity: Severity,
-    pub message: String,
 }
 
 pub struct Resolved {

@@ -44,7 +44,7 @@ pub fn notices(graph: &Graph, outlines: &Outlines) -> Vec<Notice> {
     missed.retain(|location, _| !governing.contains(location));
     let notice = |(location, callee): (&crate::Location, &str)| Notice {
         location: Some(location.clone()),
-        severity: Severity::Unreached,
+        severity: Severity::UNREACHED,
         message: format!(
             "atomic block governs no atomic, but calls {} has one; add 'through_calls' to reach it",
             describe(callee)

@@ -155,7 +155,7 @@ impl<'a> Instances<'a> {
             let is_asked_by_block = self.tagger.shortfall(site.line, from_blocks).is_some();
             self.notices.push(Notice {
                 location: site.origin.filter(|_| is_asked_by_block).cloned(),
-                severity: if is_asked_by_block { Severity::Error } else { Severity::Unreached },
+                severity: if is_asked_by_block { Severity::Error } else { Severity::UNREACHED },
                 message: shortfall_message(instruction, &api::display_name(function.name)),
             });
         }
@@ -198,7 +198,7 @@ impl<'a> Instances<'a> {
         let asked = site.context.calling(Api::of(name), site.blocks, self.settings.flags).caller;
         (asked.makes_a_promise() || asked.asks_for_safety()).then(|| Notice {
             location: site.origin.cloned(),
-            severity: if asked.asks_for_safety() { Severity::Error } else { Severity::Unreached },
+            severity: if asked.asks_for_safety() { Severity::Error } else { Severity::UNREACHED },
             message: format!(
                 "atomic options cannot reach '{}', which is weak or takes a label's address",
                 api::display_name(name)

@@ -1,0 +1,27 @@
+//! What a pass has to tell the user.
+
+use crate::Location;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Warning {
+    /// An option has no effect where the user would expect one.
+    Unreached,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Warning(Warning),
+    Error,
+}
+
+impl Severity {
+    pub(crate) const UNREACHED: Severity = Severity::Warning(Warning::Unreached);
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Notice {
+    /// The source concerned, or `None` for the flags.
+    pub location: Option<Location>,
+    pub severity: Severity,
+    pub message: String,
+}
