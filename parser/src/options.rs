@@ -67,6 +67,11 @@ impl Key {
     /// The promises about where the memory lives.
     pub const MEMORY: [Key; 2] = [Key::NoRemoteMemory, Key::NoFineGrainedMemory];
 
+    /// How a block turns it on or off.
+    pub fn word(self, on: bool) -> &'static str {
+        if on { SPELLINGS[self as usize].on } else { SPELLINGS[self as usize].off }
+    }
+
     /// What one of clang 21's flags sets.
     pub fn of_clang_flag(flag: &str) -> Option<(Key, bool)> {
         SPELLINGS.iter().find_map(|spelling| {

@@ -32,6 +32,8 @@ pub(crate) const SCOPES: [(&str, Scope); 8] = [
     ("system", Scope::System),
 ];
 
+const CLUSTER: &str = "cluster";
+
 pub(crate) const ORDERS: [(&str, Order); 5] = [
     ("relaxed", Order::Relaxed),
     ("acquire", Order::Acquire),
@@ -40,7 +42,25 @@ pub(crate) const ORDERS: [(&str, Order); 5] = [
     ("seq_cst", Order::SeqCst),
 ];
 
+impl Scope {
+    pub fn name(self) -> &'static str {
+        SCOPES.iter().find(|row| row.1 == self).map_or(CLUSTER, |row| row.0)
+    }
+
+    pub fn named(name: &str) -> Option<Scope> {
+        SCOPES.iter().chain(&[(CLUSTER, Scope::Cluster)]).find(|row| row.0 == name).map(|row| row.1)
+    }
+}
+
 impl Order {
+    pub fn name(self) -> &'static str {
+        ORDERS[self as usize].0
+    }
+
+    pub fn named(name: &str) -> Option<Order> {
+        ORDERS.iter().find(|row| row.0 == name).map(|row| row.1)
+    }
+
     pub fn acquires(self) -> bool {
         !matches!(self, Order::Relaxed | Order::Release)
     }

@@ -16,6 +16,7 @@ mod marker;
 mod marks;
 mod notice;
 pub mod nvptx;
+pub mod report;
 mod request;
 mod resolve;
 pub mod source;
@@ -34,6 +35,8 @@ pub enum Error {
     TooManyRequests(usize),
     #[error("an atomic builtin names a scope that does not exist")]
     InvalidScope,
+    #[error("cannot report an atomic that the backend does not compile on its own:\n{0}")]
+    Unreportable(String),
     #[error("cannot write the rewritten IR")]
     Unwritable(#[from] std::io::Error),
 }

@@ -3,20 +3,21 @@
 //! What is safe on each architecture is a table. What a backend does with a given spelling of an
 //! atomic is not: it is asked, because vendors' compilers lie between releases.
 
-mod architectures;
+pub(crate) mod architectures;
 mod assembly;
 mod builtins;
 mod lower;
-mod metadata;
+pub(crate) mod metadata;
 mod probe;
 mod rules;
 mod scopes;
 mod spellings;
 mod tag;
 
-pub(crate) use builtins::is_atomic_call;
+pub(crate) use builtins::{is_atomic_call, pointer_builtin};
 pub use lower::lower;
 pub use probe::{Backend, Probe, Verdict};
+pub(crate) use scopes::scope_named;
 pub(crate) use tag::Tagger;
 
 pub struct Target {

@@ -24,13 +24,19 @@ pub fn name_of(scope: Scope) -> &'static str {
     NAMES.iter().find(|row| row.0 == scope).map_or("", |row| row.1)
 }
 
+/// With or without `one-as`.
+pub fn scope_named(name: &str) -> Option<Scope> {
+    let stem = name.strip_suffix(ONE_ADDRESS_SPACE).map_or(name, |stem| stem.trim_end_matches('-'));
+    NAMES.iter().find(|row| row.1 == stem).map(|row| row.0)
+}
+
 /// Gives `atomic` the scope and orders that are asked for.
 pub fn settle(atomic: &mut Atomic, ask: &Ask) -> Strength {
     let before = atomic.clone();
     ask.set_orders(atomic);
-    let stem = before.scope.strip_suffix(ONE_ADDRESS_SPACE).map(|stem| stem.trim_end_matches('-'));
+    let stem = before.scope.strip_suffix(ONE_ADDRESS_SPACE);
     // A name that we do not know is the backend's to reject.
-    if let Some(&(found, _)) = NAMES.iter().find(|row| row.1 == stem.unwrap_or(&before.scope)) {
+    if let Some(found) = scope_named(&before.scope) {
         let name = name_of(ask.scope(found));
         // A block's acquire or release is meant for all memory.
         atomic.scope = match stem.filter(|_| !ask.options.strengthens_order()) {

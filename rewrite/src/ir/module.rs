@@ -143,6 +143,11 @@ impl<'a> Module<'a> {
         self.index_of(name).map(|index| &self.entities[index])
     }
 
+    /// The data layout and the types.
+    pub fn preamble(&self) -> &'a str {
+        &self.text[..self.entities.first().map_or(self.text.len(), |first| first.span.start)]
+    }
+
     pub fn is_kernel(&self, function: &Entity) -> bool {
         Header(function.first_line()).has_kernel_convention() || self.listed_kernels.contains(function.name)
     }

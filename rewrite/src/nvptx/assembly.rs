@@ -52,7 +52,12 @@ fn fence_order(mnemonic: &str) -> Option<Order> {
     }
 }
 
-fn written_order(mnemonic: &str) -> Option<Order> {
+pub fn scope_of(mnemonic: &str) -> Scope {
+    let unnamed = if has(mnemonic, "volatile") { Scope::System } else { Scope::Agent };
+    SCOPES.iter().find(|row| has(mnemonic, row.2)).map_or(unnamed, |row| row.0)
+}
+
+pub fn written_order(mnemonic: &str) -> Option<Order> {
     QUALIFIERS.iter().find(|row| has(mnemonic, row.1)).map(|row| row.0)
 }
 
@@ -142,11 +147,9 @@ fn judge(lines: &[Cow<str>], index: usize, demand: &str, function: &str) -> Opti
 /// `before` and `after` are the orders of the fences around it.
 fn gives(mnemonic: &str, before: Order, after: Order, order: Order, scope: Scope) -> bool {
     let own = written_order(mnemonic).unwrap_or(Order::Relaxed);
-    let unnamed = if has(mnemonic, "volatile") { Scope::System } else { Scope::Agent };
-    let own_scope = SCOPES.iter().find(|row| has(mnemonic, row.2)).map_or(unnamed, |row| row.0);
     let acquires = own.acquires() || after.acquires() || mnemonic.starts_with("st.");
     let releases = own.releases() || before.releases() || mnemonic.starts_with("ld.");
-    (own_scope >= scope || has(mnemonic, "shared"))
+    (scope_of(mnemonic) >= scope || has(mnemonic, "shared"))
         && (acquires || !order.acquires())
         && (releases || !order.releases())
         && (before == Order::SeqCst || order != Order::SeqCst)

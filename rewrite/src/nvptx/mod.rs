@@ -12,6 +12,7 @@ mod tag;
 
 use atomicc_parser::Scope;
 
+pub(crate) use assembly::{fence_on, scope_of, written_order};
 pub use lower::lower;
 pub(crate) use tag::{Tagger, is_atomic_call};
 
@@ -47,7 +48,7 @@ pub fn may_show_atomics(ptx: &[u8]) -> bool {
 }
 
 /// A name that LLVM does not know gets the scope that is never too narrow.
-fn scope_named(name: &str) -> Scope {
+pub(crate) fn scope_named(name: &str) -> Scope {
     SCOPES.iter().find(|row| row.1 == name).map_or(Scope::System, |row| row.0)
 }
 

@@ -9,8 +9,9 @@ mod openmp;
 mod outline;
 mod unreached;
 
-pub(crate) use api::display_name;
+pub(crate) use api::{Api, display_name, is_device_library};
 pub use context::Flags;
+pub(crate) use graph::performs_atomic;
 pub use openmp::{TargetRegions, target_regions};
 
 use std::io::Write;

@@ -1,0 +1,290 @@
+//! Why an atomic became what it did, and the least that the user can say to change it.
+
+use atomicc_parser::{Key, Options, Order, Scope};
+
+use super::callers::Route;
+use super::format::Lowering;
+use super::outcomes::{Outcome, is_on_chip};
+use super::sites::{Kind, Operation};
+use super::specimens::Specimen;
+use super::trials::Trials;
+
+/// What an instruction does that each promise excuses, and when the promise is true.
+const PROMISES: [(Key, &str, &str); 3] = [
+    (
+        Key::NoRemoteMemory,
+        "does not work on the host's or another device's memory",
+        "the memory is this device's",
+    ),
+    (Key::NoFineGrainedMemory, "does not work on fine-grained memory", "the memory is coarse-grained"),
+    (Key::IgnoreDenormalMode, "flushes denormals", "denormals may be flushed"),
+];
+
+/// The sets of rows of [`PROMISES`], from the one that promises least.
+const CANDIDATES: [&[usize]; 7] = [&[0], &[1], &[2], &[0, 2], &[1, 2], &[0, 1], &[0, 1, 2]];
+
+/// How the builtins start that take no scope, so that one can be given.
+const UNSCOPED_BUILTINS: [&str; 4] = ["__atomic_", "__sync_", "__c11_atomic_", "atomic_"];
+
+/// Parts of the names of those that keep their acquire or release.
+const LOCK_BUILTINS: [&str; 3] = ["_lock_", "test_and_set", "_clear"];
+
+/// What the wording and the trials need to know of one atomic on one route.
+pub struct Case<'a> {
+    pub architecture: &'a str,
+    /// We have a table of what its hardware can do.
+    pub is_known_architecture: bool,
+    pub kind: Kind,
+    pub operation: &'a Operation,
+    pub outcome: &'a Outcome,
+    pub route: &'a Route,
+    /// The word that the source has where it stands.
+    pub builtin: &'a str,
+    /// The atomic without its tag, and the options that give it that tag again.
+    pub specimen: Option<&'a Specimen>,
+    pub options: Options,
+    /// What those options refuse, the user refused. Otherwise an atomic API did, whose caller may overrule it.
+    pub is_safety_asked: bool,
+    /// The call of the atomic API, if that is written as a loop.
+    pub written_loop: Option<Specimen>,
+}
+
+#[derive(Default)]
+pub struct Advice {
+    pub reason: String,
+    pub remedy: String,
+    pub needs: Vec<Key>,
+    pub assumes: Vec<Key>,
+}
+
+impl Case<'_> {
+    pub fn lowering(&self) -> Lowering {
+        let instructions = self.outcome.instructions();
+        let is_narrower = matches!(&*self.operation.ty, "i8" | "i16")
+            && !instructions.iter().any(|text| text.ends_with("16"));
+        let is_loop = self.operation.name != "cmpxchg" || self.route.is_retried || is_narrower;
+        match self.kind {
+            Kind::Assembly => Lowering::InlineAsm,
+            Kind::Fence => Lowering::Native,
+            _ if instructions.is_empty() => Lowering::Removed,
+            _ if self.outcome.compares() && is_loop => Lowering::CasLoop,
+            _ => Lowering::Native,
+        }
+    }
+
+    /// `None` until the trials that it asks for have been run.
+    pub fn advice(&self, trials: &mut Trials) -> Option<Advice> {
+        let (instructions, fences) =
+            (self.outcome.instructions().join(", "), self.outcome.fences().join(", "));
+        let because = |reason: String| Some(Advice { reason, ..Advice::default() });
+        let weakening = self.weakening(trials);
+        let mut advice = match (self.kind, self.lowering()) {
+            (Kind::Fence, _) => return because(format!("{fences}, which no option changes")),
+            (Kind::Assembly, _) if self.route.is_retried => {
+                because(format!("{instructions} in a CAS loop, which no option reaches"))
+            }
+            (Kind::Assembly, _) => because(format!("{instructions}, which no option reaches")),
+            (_, Lowering::Removed) => because("no other thread can see this memory".into()),
+            (_, Lowering::CasLoop) => self.on_loop(trials),
+            _ => self.on_instruction(&instructions, trials),
+        }?;
+        if !fences.is_empty() {
+            advice.reason += &format!("; its order costs {fences}");
+        }
+        if let Some((condition, options)) = weakening? {
+            advice.remedy += &match &*advice.remedy {
+                "" => format!("if {condition}, {}", self.application(options)),
+                _ => format!("; if {condition}, add {}", self.spell(options)),
+            };
+        }
+        Some(advice)
+    }
+
+    fn on_instruction(&self, instructions: &str, trials: &mut Trials) -> Option<Advice> {
+        let open: Vec<_> = Key::MEMORY.into_iter().filter(|&key| self.options.get(key).is_none()).collect();
+        let guard = setting(&open, false);
+        let is_unsafe = match self.specimen.filter(|_| !open.is_empty() && self.operation.name != "cmpxchg") {
+            Some(specimen) => trials.outcome(specimen, guard.over(self.options))?.compares(),
+            None => false,
+        };
+        if !is_unsafe {
+            let promised = Key::PROMISES.into_iter().filter(|&key| self.options.get(key) == Some(true));
+            let promised = Vec::from_iter(promised.map(|key| key.word(true))).join(", ");
+            let reason = if promised.is_empty() {
+                instructions.into()
+            } else {
+                format!("{instructions}, under {promised}")
+            };
+            return Some(Advice { reason, ..Advice::default() });
+        }
+        let ground = match self.route.api {
+            Some(api) if api.is_unsafe => "an unsafe function's choice",
+            _ if self.kind == Kind::Builtin => "a builtin's choice",
+            _ => "the compiler's default",
+        };
+        Some(Advice {
+            reason: format!(
+                "{instructions} rests on {ground} and not on a promise, and loses updates on host memory"
+            ),
+            remedy: format!("if the memory may be the host's or fine-grained, {}", self.application(guard)),
+            assumes: open,
+            ..Advice::default()
+        })
+    }
+
+    fn on_loop(&self, trials: &mut Trials) -> Option<Advice> {
+        let because = |reason: String| Some(Advice { reason, ..Advice::default() });
+        let is_written = self.route.is_retried || self.written_loop.is_some();
+        let subject = if is_written { self.written_loop.as_ref() } else { self.specimen };
+        let Some(specimen) = subject else {
+            return because("it is written by hand, so no option changes it".into());
+        };
+        let mut is_native = |specimen: &Specimen, options: Options| {
+            let outcome = trials.outcome(specimen, options.over(self.options))?;
+            Some(!outcome.compares() && !outcome.instructions().is_empty())
+        };
+        let everything = setting(&Key::PROMISES, true);
+        let without_result = is_native(&specimen.without_result(), everything);
+        let on_any_memory = is_native(&specimen.as_add(), setting(&Key::PROMISES, false));
+        let keys = |rows: &[usize]| Vec::from_iter(rows.iter().map(|&row| PROMISES[row].0));
+        let works = CANDIDATES.map(|rows| is_native(specimen, setting(&keys(rows), true)));
+        let works: Vec<_> = works.into_iter().collect::<Option<_>>()?;
+
+        let (architecture, operation) = (self.architecture, self.operation.in_words());
+        let callee = self.route.callee.as_ref().map_or("", |callee| &callee.function);
+        let is_open = |&key: &Key| self.may_promise(key);
+        let found =
+            CANDIDATES.iter().zip(&works).find(|&(rows, &works)| works && keys(rows).iter().all(is_open));
+        let Some((rows, _)) = found else {
+            let is_shared = self.outcome.instructions().iter().all(|instruction| is_on_chip(instruction));
+            return because(match works.contains(&true) {
+                true if self.route.api.is_some_and(|api| api.is_safe) => {
+                    format!("'{callee}' takes no promise")
+                }
+                true if self.is_safety_asked => "a block or a flag asks for safety here".into(),
+                true => format!("only a block could promise anything of the memory of '{callee}'"),
+                false if is_written => {
+                    format!("'{callee}' is written as a loop, and no promise replaces it on {architecture}")
+                }
+                false if without_result? => {
+                    format!("{architecture}'s {operation} cannot return the old value")
+                }
+                false if !self.is_known_architecture => {
+                    format!("no promise gets a {operation} for {architecture} from this compiler")
+                }
+                false if is_shared => format!("{architecture} has no {operation} for shared memory"),
+                false => format!("{architecture} has no {operation}"),
+            });
+        };
+        let (needs, promises) = (keys(rows), setting(&keys(rows), true));
+        let open = Key::MEMORY.into_iter().filter(|&key| promises.over(self.options).get(key).is_none());
+        let rests_on_default = !is_native(specimen, promises.over(setting(&Vec::from_iter(open), false)))?;
+        let list = |column: fn(&(Key, &'static str, &'static str)) -> &'static str| {
+            Vec::from_iter(rows.iter().map(|&row| column(&PROMISES[row]))).join(" and ")
+        };
+        let (flaws, mut condition) = (list(|row| row.1), list(|row| row.2));
+        let reason = match self.operation.name == "fsub" {
+            _ if is_written => format!("'{callee}' is written as a loop, which only a promise replaces"),
+            true if on_any_memory? => {
+                format!("{architecture} has no {operation}, and only a promise makes it an add")
+            }
+            true => format!("{architecture} has no {operation}, and its add {flaws}"),
+            false if on_any_memory? => {
+                format!("this compiler uses {architecture}'s {operation} only under a promise")
+            }
+            false => {
+                condition =
+                    if rows.len() == 1 { "that does not matter here" } else { "neither matters here" }.into();
+                format!("{architecture}'s {operation} {flaws}")
+            }
+        };
+        if rests_on_default {
+            condition += " and the memory is coarse-grained, as the compiler assumes";
+        }
+        let remedy = format!("if {condition}, {}", self.application(promises));
+        Some(Advice { reason, remedy, needs, ..Advice::default() })
+    }
+
+    fn may_promise(&self, key: Key) -> bool {
+        let api = self.route.api.unwrap_or_default();
+        let is_out_of_reach = api.is_system && self.route.in_library && Key::MEMORY.contains(&key);
+        let is_refused = self.is_safety_asked && self.options.get(key) == Some(false);
+        !(api.is_safe || is_out_of_reach || is_refused)
+    }
+
+    /// A weaker order or scope that drops a fence, and when it will do. The outer `None` is a trial's.
+    fn weakening(&self, trials: &mut Trials) -> Option<Option<(&'static str, Options)>> {
+        let api = self.route.api.unwrap_or_default();
+        let is_lock = api.is_lock || LOCK_BUILTINS.iter().any(|part| self.builtin.contains(part));
+        let is_unscoped =
+            !api.is_system && UNSCOPED_BUILTINS.iter().any(|start| self.builtin.starts_with(start));
+        let (fences, mut options) = (self.outcome.fences(), Options::default());
+        let Some(specimen) = self.specimen.filter(|_| !fences.is_empty()) else { return Some(None) };
+        let condition = if self.operation.order == Some(Order::SeqCst) && !is_lock {
+            options.order.ceiling = Some(Order::Relaxed);
+            "it orders no other access"
+        } else if self.operation.scope == Some(Scope::System) && is_unscoped {
+            options.scope.ceiling = Some(Scope::Agent);
+            "only this device's threads share it"
+        } else {
+            return Some(None);
+        };
+        let is_cheaper = trials.outcome(specimen, options.over(self.options))?.fences().len() < fences.len();
+        Some(is_cheaper.then_some((condition, options)))
+    }
+
+    /// The user cannot edit a system header.
+    fn takes_a_flag(&self) -> bool {
+        self.route.in_library || self.route.frame.as_ref().is_none_or(|frame| frame.place.is_none())
+    }
+
+    fn application(&self, mut options: Options) -> String {
+        if self.takes_a_flag() {
+            return format!("compile with -fatomic={}", self.spell(options));
+        }
+        options.set(Key::ThroughCalls, self.route.is_behind_calls.then_some(true));
+        format!("wrap it in [[clang::atomic({})]]", self.spell(options))
+    }
+
+    fn spell(&self, options: Options) -> String {
+        let keys = Key::PROMISES
+            .into_iter()
+            .chain([Key::ThroughCalls])
+            .filter_map(|key| Some((key, options.get(key)?)));
+        let valued = [
+            ("scope", options.scope.ceiling.map(Scope::name)),
+            ("order", options.order.ceiling.map(Order::name)),
+        ];
+        let valued = valued.into_iter().filter_map(|(name, value)| Some((name, value?)));
+        if self.takes_a_flag() {
+            let switches = keys.map(|(key, on)| (key.word(true), if on { "on" } else { "off" }));
+            Vec::from_iter(switches.chain(valued).map(|(name, value)| format!("{name}:{value}"))).join(",")
+        } else {
+            let valued = valued.map(|(name, value)| format!("{name}({value})"));
+            Vec::from_iter(keys.map(|(key, on)| key.word(on).to_owned()).chain(valued)).join(", ")
+        }
+    }
+}
+
+fn setting(keys: &[Key], on: bool) -> Options {
+    let mut options = Options::default();
+    keys.iter().for_each(|&key| options.set(key, Some(on)));
+    options
+}
+
+impl Operation {
+    /// Such as `float add` or `64-bit min`.
+    fn in_words(&self) -> String {
+        let (ty, name) = (&*self.ty, &*self.name);
+        let name = match name.trim_start_matches(['f', 'u']) {
+            "sub" => "subtract",
+            "xchg" => "exchange",
+            "cmpxchg" => "compare-exchange",
+            "inc_wrap" => "increment",
+            "dec_wrap" => "decrement",
+            name => name,
+        };
+        ty.strip_prefix('i')
+            .map_or_else(|| format!("{ty} {name}"), |bits| format!("{bits}-bit atomic {name}"))
+    }
+}

@@ -1,0 +1,132 @@
+//! The loops of a function, and whether one is there to retry an instruction.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use crate::ir::lex::{split_list, symbols};
+use crate::ir::{Function, Operand, label, opcode, split_result, targets};
+
+pub struct Loops<'a> {
+    function: &'a Function<'a>,
+    /// The lines of each basic block.
+    blocks: Vec<Range<usize>>,
+    successors: Vec<Vec<usize>>,
+    predecessors: Vec<Vec<usize>>,
+}
+
+/// For each block, whether it is in.
+type Blocks = Vec<bool>;
+
+impl<'a> Loops<'a> {
+    pub fn of(function: &'a Function<'a>) -> Self {
+        let lines = &function.lines;
+        let starts: Vec<_> = (0..lines.len()).filter(|&at| at == 0 || label(&lines[at]).is_some()).collect();
+        let ends = starts.iter().skip(1).copied().chain([lines.len()]);
+        let blocks: Vec<_> = starts.iter().zip(ends).map(|(&start, end)| start..end).collect();
+        let numbers: HashMap<_, _> =
+            starts.iter().enumerate().filter_map(|(block, &at)| Some((label(&lines[at])?, block))).collect();
+        let (mut successors, mut predecessors) =
+            (vec![Vec::new(); blocks.len()], vec![Vec::new(); blocks.len()]);
+        for (block, range) in blocks.iter().enumerate() {
+            let jumps = lines[range.clone()].iter().filter(|line| line.contains("label %"));
+            for &target in jumps.flat_map(|line| targets(line)).filter_map(|name| numbers.get(name)) {
+                successors[block].push(target);
+                predecessors[target].push(block);
+            }
+        }
+        Loops { function, blocks, successors, predecessors }
+    }
+
+    /// The loops around a line, from the outermost.
+    pub fn around(&self, line: usize) -> Vec<Blocks> {
+        let block = self.blocks.partition_point(|block| block.end <= line);
+        let mut nest = Vec::new();
+        let mut allowed = vec![true; self.blocks.len()];
+        loop {
+            let [after, before] =
+                [&self.successors, &self.predecessors].map(|edges| reach(block, edges, &allowed));
+            if !after[block] {
+                return nest;
+            }
+            let body: Blocks = after.iter().zip(before).map(|(&after, before)| after && before).collect();
+            // The inner loops are the cycles that do not pass where this one is entered.
+            let is_inner = |at: usize| body[at] && self.predecessors[at].iter().all(|&from| body[from]);
+            allowed = (0..body.len()).map(is_inner).collect();
+            let is_unreachable = allowed == body;
+            nest.push(body);
+            if is_unreachable {
+                return nest;
+            }
+        }
+    }
+
+    /// Whether the result of `line` decides when the loop with this body ends.
+    pub fn ends_by(&self, body: &Blocks, line: usize) -> bool {
+        let text = |block: usize| self.function.lines[self.blocks[block].clone()].iter().map(|line| &**line);
+        let members = || (0..body.len()).filter(|&block| body[block]);
+        let mut derived: HashSet<String> =
+            split_result(&self.function.lines[line]).0.into_iter().map(Into::into).collect();
+        let reads = |derived: &HashSet<String>, line: &str| {
+            let instruction = split_result(line).1;
+            symbols(instruction, b'%').any(|name| derived.contains(&instruction[name]))
+        };
+        let mut known = 0;
+        while known < derived.len() {
+            known = derived.len();
+            for line in members().flat_map(text) {
+                // Unoptimised code hands values on through its stack.
+                let written = match split_result(line).0 {
+                    _ if !reads(&derived, line) => None,
+                    None if opcode(line) == "store" => {
+                        split_list(line, b',').get(1).map(|text| Operand::parse(text).value)
+                    }
+                    result => result.map(Into::into),
+                };
+                derived.extend(written);
+            }
+        }
+        let mut exits = members().filter(|&block| self.successors[block].iter().any(|&next| !body[next]));
+        exits.any(|block| {
+            text(block).any(|line| matches!(opcode(line), "br" | "switch") && reads(&derived, line))
+        })
+    }
+}
+
+/// The blocks that are one or more edges from `start`.
+fn reach(start: usize, edges: &[Vec<usize>], allowed: &Blocks) -> Blocks {
+    let mut reached = vec![false; edges.len()];
+    let mut pending = vec![start];
+    while let Some(block) = pending.pop() {
+        let is_new = |next: &&usize| allowed[**next] && !std::mem::replace(&mut reached[**next], true);
+        pending.extend(edges[block].iter().filter(is_new));
+    }
+    reached
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tells_a_retry_from_the_loop_around_it() {
+        let function = Function::parse(
+            "define void @f(i1 %more) {
+  br label %outer
+outer:
+  %once = cmpxchg
+  br label %retry
+retry:
+  %pair = cmpxchg
+  %done = extractvalue { i32, i1 } %pair, 1
+  br i1 %done, label %latch, label %retry
+latch:
+  br i1 %more, label %outer, label %end
+end:
+  ret void
+}",
+        );
+        let loops = Loops::of(&function);
+        let ends = |line| Vec::from_iter(loops.around(line).iter().map(|body| loops.ends_by(body, line)));
+        assert_eq!([0, 2, 5, 11].map(ends), [vec![], vec![false], vec![false, true], vec![]]);
+    }
+}

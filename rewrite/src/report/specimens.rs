@@ -1,0 +1,169 @@
+//! One instruction in a function of its own, with all that its lowering depends on and nothing of the program.
+
+use std::collections::HashSet;
+
+use crate::ir::lex::{replace_symbols, split_list};
+use crate::ir::{
+    Atomic, Call, Definitions, Entity, Fence, Function, Module, Operand, function_pointer_type, split_result,
+};
+
+const GENERIC: u32 = 0;
+const GLOBAL: u32 = 1;
+const CONSTANT: u32 = 4;
+
+/// How the attachments start that a backend reads.
+const ATTACHMENTS: [&str; 4] = ["!amdgpu.", "!atomic.", "!noalias.addrspace ", "!mmra "];
+
+/// Parts of the names of the function attributes that it reads.
+const ATTRIBUTES: [&str; 2] = ["denormal", "unsafe-fp-atomics"];
+
+/// With one of these an update may leave memory as it is, and some backends make a load of it.
+const NEUTRAL_VALUES: [&str; 2] = ["0", "-1"];
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Specimen {
+    parameters: Vec<Operand>,
+    /// What precedes the instruction.
+    cast: String,
+    instruction: String,
+    result_type: String,
+    is_result_used: bool,
+    pub attributes: String,
+    /// The function that it calls.
+    pub callee: Option<String>,
+}
+
+impl Specimen {
+    pub fn without_result(&self) -> Specimen {
+        Specimen { is_result_used: false, ..self.clone() }
+    }
+
+    /// With an add for a float subtract, which no hardware has.
+    pub fn as_add(&self) -> Specimen {
+        Specimen { instruction: self.instruction.replacen(" fsub ", " fadd ", 1), ..self.clone() }
+    }
+
+    /// `attributes` stands for [`Specimen::attributes`], and `suffix` follows the instruction.
+    pub fn definition(&self, name: &str, attributes: &str, suffix: &str) -> String {
+        let Specimen { cast, instruction, result_type: ty, .. } = self;
+        let parameters = Vec::from_iter(self.parameters.iter().map(Operand::to_string)).join(", ");
+        let (result, returned) = match (&**ty, self.is_result_used) {
+            ("void", _) => ("", ""),
+            (_, true) => ("%result = ", " %result"),
+            (_, false) => ("%result = ", " undef"),
+        };
+        format!(
+            "define {ty} {name}({parameters}) {attributes} {{\n{cast}  {result}{instruction}{suffix}\n  ret {ty}{returned}\n}}\n"
+        )
+    }
+}
+
+/// The function that specimens are taken from.
+pub struct Surroundings<'a> {
+    module: &'a Module<'a>,
+    /// `None` where no pointer is traced to its memory.
+    definitions: Option<Definitions<'a>>,
+    used: HashSet<&'a str>,
+    attributes: String,
+}
+
+impl<'a> Surroundings<'a> {
+    pub fn new(module: &'a Module<'a>, entity: &Entity, function: &'a Function) -> Self {
+        let mut attributes = split_list(module.attributes_of(entity).trim().trim_matches(['{', '}']), b' ');
+        attributes.retain(|attribute| ATTRIBUTES.iter().any(|part| attribute.contains(part)));
+        let (definitions, used) = (Some(Definitions::of(function)), function.used_values());
+        Surroundings { module, definitions, used, attributes: attributes.join(" ") }
+    }
+
+    /// As a backend sees them, which traces no pointer in a function that is not optimised.
+    pub fn for_backend(module: &'a Module<'a>, entity: &Entity, function: &'a Function) -> Self {
+        let all = Surroundings::new(module, entity, function);
+        let is_optimised = !module.attributes_of(entity).contains(" optnone ");
+        Surroundings { definitions: all.definitions.filter(|_| is_optimised), ..all }
+    }
+
+    /// The address space that `pointer` is known to be into.
+    pub fn memory_of(&self, pointer: &Operand) -> u32 {
+        let traced = self.definitions.as_ref().and_then(|definitions| {
+            definitions.judge_origins(pointer, |origin| {
+                // Only the host writes constant memory, kernel arguments included, and it knows no other memory.
+                let load = definitions.get(&origin.value).filter(|text| text.starts_with("load "));
+                let holder = load.and_then(|text| Some(Operand::parse(split_list(text, b',').get(1)?)));
+                let is_from_host = holder.is_some_and(|holder| holder.address_space() == CONSTANT);
+                Some(if origin.address_space() == GENERIC && is_from_host {
+                    GLOBAL
+                } else {
+                    origin.address_space()
+                })
+            })
+        });
+        traced.unwrap_or(pointer.address_space())
+    }
+
+    /// For an atomic, a fence or a call.
+    pub fn specimen(&self, line: &str) -> Option<Specimen> {
+        let is_result_used = split_result(line).0.is_some_and(|result| self.used.contains(result));
+        let mut specimen = Specimen {
+            parameters: Vec::new(),
+            cast: String::new(),
+            instruction: String::new(),
+            result_type: "void".into(),
+            is_result_used,
+            attributes: self.attributes.clone(),
+            callee: None,
+        };
+        let mut parameter = |operand: &mut Operand| {
+            operand.value = format!("%parameter{}", specimen.parameters.len());
+            specimen.parameters.push(operand.clone());
+        };
+        if let Some(mut atomic) = Atomic::parse(line) {
+            let (memory, ty) = (self.memory_of(&atomic.pointer), atomic.pointer.ty.clone());
+            if memory == atomic.pointer.address_space() {
+                parameter(&mut atomic.pointer);
+            } else {
+                let mut origin = Operand::new(&atomic.pointer.pointer_type(&atomic.value.ty, memory), "");
+                parameter(&mut origin);
+                specimen.cast = format!("  %pointer = addrspacecast {origin} to {ty}\n");
+                atomic.pointer.value = "%pointer".into();
+            }
+            let is_neutral = atomic.is_rmw() && NEUTRAL_VALUES.contains(&&*atomic.value.value);
+            if atomic.operation != "load" && !is_neutral {
+                parameter(&mut atomic.value);
+            }
+            atomic.comparison.iter_mut().for_each(|comparison| parameter(&mut comparison.expected));
+            atomic.attachments = self.attachments(line);
+            (specimen.instruction, specimen.result_type) = (atomic.to_string(), atomic.result_type());
+        } else if let Some(fence) = Fence::parse(line) {
+            specimen.instruction = [vec![fence.to_string()], self.attachments(line)].concat().join(", ");
+        } else {
+            let call = Call::parse(line)?;
+            // An order or a scope is an integer that follows the operand.
+            let arguments = call.arguments.iter().enumerate().map(|(index, &text)| {
+                let mut operand = Operand::parse(text);
+                let before = text.strip_suffix(&operand.value).unwrap_or(text);
+                if index < 2 && call.arguments.len() > 1 || operand.value.contains(['%', '@']) {
+                    parameter(&mut operand);
+                }
+                format!("{before}{}", operand.value)
+            });
+            let start = split_result(&line[..call.callee_at]).1;
+            specimen.instruction =
+                format!("{start}{}({})", call.callee, Vec::from_iter(arguments).join(", "));
+            specimen.result_type = function_pointer_type(start, &[]).strip_suffix(" ()*")?.into();
+            specimen.callee = Some(call.callee.into());
+        }
+        Some(specimen)
+    }
+
+    fn attachments(&self, line: &str) -> Vec<String> {
+        let parts = split_list(line, b',').into_iter();
+        let kept = parts.filter(|part| ATTACHMENTS.iter().any(|start| part.starts_with(start)));
+        kept.map(|part| self.with_nodes_in_place(part)).collect()
+    }
+
+    fn with_nodes_in_place(&self, text: &str) -> String {
+        let node =
+            |span: std::ops::Range<usize>| Some(self.with_nodes_in_place(self.module.metadata(&text[span])?));
+        replace_symbols(text, b'!', node).into_owned()
+    }
+}
