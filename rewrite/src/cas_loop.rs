@@ -12,6 +12,12 @@ pub fn supports(atomic: &Atomic) -> bool {
     atomic.value.bits().is_some() && apply(&mut Builder::new(""), atomic, &atomic.value).is_some()
 }
 
+/// Whether its loop ends without a write where that would change nothing. A minimum or maximum seldom changes
+/// anything, but an order needs the write.
+pub fn skips_idle_writes(atomic: &Atomic) -> bool {
+    atomic.is_float_extreme() && atomic.order == Order::Relaxed && !atomic.volatile
+}
+
 /// Emits the loop, whose load and exchange go through `emit`. Returns the value that was replaced.
 pub fn build(builder: &mut Builder, atomic: &Atomic, emit: Emit) -> Option<Operand> {
     let word = Word::around(builder, atomic)?;
@@ -22,25 +28,34 @@ pub fn build(builder: &mut Builder, atomic: &Atomic, emit: Emit) -> Option<Opera
     let entry = builder.current_block();
     let first = emit(builder, &on_word("load", Operand::new(&word.ty, "")))?;
 
-    let [repeat, done, seen] = [(); 3].map(|()| builder.fresh());
+    let [repeat, write, done, seen] = [(); 4].map(|()| builder.fresh());
     builder.emit(format!("br label %{repeat}"));
     builder.start_block(&repeat);
+    let skips = skips_idle_writes(atomic);
+    let last = if skips { &write } else { &repeat };
     let expected = builder
-        .value(&word.ty, format!("phi {} [ {}, %{entry} ], [ %{seen}, %{repeat} ]", word.ty, first.value));
+        .value(&word.ty, format!("phi {} [ {}, %{entry} ], [ %{seen}, %{last} ]", word.ty, first.value));
     let old = word.extract(builder, &expected, &atomic.value);
     let new = apply(builder, atomic, &old)?;
+    let new = word.insert(builder, &expected, &new);
+    if skips {
+        let is_idle = builder.value("i1", format!("icmp eq {new}, {}", expected.value));
+        builder.emit(format!("br {is_idle}, label %{done}, label %{write}"));
+        builder.start_block(&write);
+    }
     let exchange = Atomic {
         order: atomic.merged_order(),
         attachments: atomic.attachments.clone(),
-        ..on_word("cmpxchg", word.insert(builder, &expected, &new))
+        ..on_word("cmpxchg", new)
     };
-    let comparison = Some(Comparison { expected, failure: Order::Relaxed, is_weak: false });
+    let comparison = Some(Comparison { expected: expected.clone(), failure: Order::Relaxed, is_weak: false });
     let outcome = emit(builder, &Atomic { comparison, ..exchange })?;
     builder.emit(format!("%{seen} = extractvalue {outcome}, 0"));
     let succeeded = builder.value("i1", format!("extractvalue {outcome}, 1"));
     builder.emit(format!("br {succeeded}, label %{done}, label %{repeat}"));
     builder.start_block(&done);
-    Some(word.extract(builder, &Operand::new(&word.ty, &format!("%{seen}")), &atomic.value))
+    let replaced = if skips { expected } else { Operand::new(&word.ty, &format!("%{seen}")) };
+    Some(word.extract(builder, &replaced, &atomic.value))
 }
 
 /// The integer that hardware updates: the value's own bits, or the aligned 32 around a narrower one.
@@ -102,7 +117,7 @@ pub fn without_atomicity(builder: &mut Builder, atomic: &Atomic) -> Option<Opera
 }
 
 /// The value that `atomic` stores where it finds `old`.
-fn apply(builder: &mut Builder, atomic: &Atomic, old: &Operand) -> Option<Operand> {
+pub fn apply(builder: &mut Builder, atomic: &Atomic, old: &Operand) -> Option<Operand> {
     let (value, ty) = (&atomic.value, &*atomic.value.ty);
     let constant = |number: &str| Operand::new(ty, number);
     let binary = |builder: &mut Builder, opcode: &str, left: &Operand, right: &Operand| {

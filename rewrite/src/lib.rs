@@ -16,11 +16,14 @@ mod marker;
 mod marks;
 mod notice;
 pub mod nvptx;
+mod reach;
 pub mod report;
 mod request;
 mod resolve;
 pub mod source;
+mod stand_ins;
 mod tagging;
+mod written_loops;
 
 pub use ir::fusion;
 pub use marker::Location;

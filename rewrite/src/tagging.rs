@@ -16,6 +16,10 @@ pub struct Written {
     pub is_relaxed: bool,
     /// It takes or frees a lock.
     pub is_lock: bool,
+    /// It replaces a loop in the source, which was safe on any memory.
+    pub was_loop: bool,
+    /// The name of what it is a stand-in for. Otherwise it is empty.
+    pub stands_for: &'static str,
 }
 
 #[derive(Clone, Copy)]

@@ -6,12 +6,18 @@ use atomicc_e2e::assembly::Functions;
 use atomicc_e2e::sandbox::Sandbox;
 use regex::Regex;
 
+use crate::cases::CASES;
 use crate::{Suite, only};
 
 pub fn register(suite: &mut Suite) {
     // Later backends make all of these loops themselves.
     suite.add("cas-loops::amdgpu", |clang| clang.version <= 21, amdgpu);
     suite.add("cas-loops::nvptx", only(&[14, 19, 23]), nvptx);
+    // The one has only integer instructions, and the other has floats and pairs too.
+    for (architecture, versions) in [("gfx906", &[14, 19][..]), ("gfx1200", &[22])] {
+        let name = format!("cas-loops::replaced-{architecture}");
+        suite.add(&name, only(versions), |sandbox| replaced(sandbox, architecture));
+    }
 }
 
 fn amdgpu(sandbox: &Sandbox) {
@@ -51,6 +57,26 @@ fn nvptx(sandbox: &Sandbox) {
         sandbox,
         &String::from_iter([&*calls].into_iter().chain(declarations.values().map(String::as_str))),
         include_str!("cas_loops/ptx_check.cpp"),
+    );
+}
+
+/// What replaces an API's loop gives what the loop gives.
+fn replaced(sandbox: &Sandbox, architecture: &str) {
+    sandbox.write("replaced.hip", include_str!("cas_loops/replaced.hip"));
+    let arguments = format!(
+        "%bare --offload-arch={architecture} -I {CASES}/include -fgpu-rdc -O2 -S -emit-llvm -o - replaced.hip"
+    );
+    let ir = sandbox.atomicxx(&arguments).clean();
+    let functions = Functions::parse(&ir);
+    for name in ["min_f32", "max_f32", "min_f64", "max_f64", "add_i64", "min_i64", "max_u32"] {
+        let [promised, as_written] =
+            [name, &format!("{name}_as_written")].map(|name| functions.reachable_from(name));
+        assert!(!promised.contains("cmpxchg") && !as_written.contains("atomicrmw"), "{name}:\n{promised}");
+    }
+    run_on_cpu(
+        sandbox,
+        &ir.replace("@llvm.amdgcn.is.", "@is_"),
+        include_str!("cas_loops/replaced_check.cpp"),
     );
 }
 

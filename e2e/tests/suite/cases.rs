@@ -21,7 +21,7 @@ use regex::Regex;
 
 use crate::Suite;
 
-const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/cases");
+pub const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/cases");
 
 static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"// (RUN|EACH|WANT|NEVER|NATIVE|LOOP|ERROR|WARNING)\b(?:\((\d*)-(\d*)\))?(?: (\d+))?:? ?(.*)")

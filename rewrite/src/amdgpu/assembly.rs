@@ -30,6 +30,8 @@ pub const GFX940: Dialect = Dialect {
         ("max", "i64", "smax_x2"),
         ("umin", "i64", "umin_x2"),
         ("umax", "i64", "umax_x2"),
+        ("fadd", "<2 x half>", "pk_add_f16"),
+        ("fadd", "<2 x bfloat>", "pk_add_bf16"),
         ("fmin", "double", "min_f64"),
         ("fmax", "double", "max_f64"),
     ],
@@ -63,6 +65,8 @@ pub const GFX12: Dialect = Dialect {
         ("umin", "i64", "min_u64"),
         ("umax", "i64", "max_u64"),
         ("fadd", "float", "add_f32"),
+        ("fadd", "<2 x half>", "pk_add_f16"),
+        ("fadd", "<2 x bfloat>", "pk_add_bf16"),
         ("fmin", "float", "min_num_f32"),
         ("fmax", "float", "max_num_f32"),
     ],
@@ -102,16 +106,20 @@ impl Dialect {
             self.scope_operand(rmw)
         );
         let text = escape([self.before, &[&instruction, wait]].concat().join("\n\t").as_bytes());
+        // Older backends have no register for a pair of bfloats.
+        let ty = if rmw.value.ty.starts_with('<') { rmw.value.integer_type() } else { rmw.value.ty.clone() };
+        let value = builder.cast("bitcast", &rmw.value, &ty);
         let call = |ty: &str, output: &str| {
             format!(
-                "call {ty} asm sideeffect \"{text}\", \"{output}v,v,~{{memory}}\"({}, {})",
-                rmw.pointer, rmw.value
+                "call {ty} asm sideeffect \"{text}\", \"{output}v,v,~{{memory}}\"({}, {value})",
+                rmw.pointer
             )
         };
         if !is_result_used {
             builder.emit(call("void", ""));
             return None;
         }
-        Some(builder.value(&rmw.value.ty, call(&rmw.value.ty, "=&v,")))
+        let old = builder.value(&ty, call(&ty, "=&v,"));
+        Some(builder.cast("bitcast", &old, &rmw.value.ty))
     }
 }

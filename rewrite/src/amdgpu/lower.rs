@@ -7,13 +7,13 @@ use atomicc_parser::Key;
 
 use super::architectures::Architecture;
 use super::probe::{Backend, Probe, UNSAFE_FP_ATTRIBUTE, Verdict};
-use super::spellings::{self, Spelling};
+use super::spellings::{self, Circumstances, Spelling};
 use super::{GENERIC, GLOBAL, SHARED, Target, metadata, rules};
 use crate::ir::{
     Atomic, Builder, Definitions, Function, Kind, Module, Operand, Patch, flushes_denormals, split_result,
 };
 use crate::request::{Promises, Request, Stance, Strength};
-use crate::{Error, cas_loop};
+use crate::{Error, cas_loop, stand_ins};
 
 /// A tagged `atomicrmw`, with its real scope back.
 struct Tagged {
@@ -25,10 +25,12 @@ struct Tagged {
     /// Its pointer is generic, but plainly into shared memory.
     is_shared: bool,
     is_result_used: bool,
+    /// It had a stand-in, and this LLVM is not known to have an `atomicrmw` for it.
+    is_foreign: bool,
     /// Its function lets older backends use unsafe floating-point instructions.
     is_unsafe_fp: bool,
-    /// If it is a loop, that has to start with an atomic load.
-    needs_atomic_start: bool,
+    /// If it is a loop, that has to start with an atomic load, or is to skip writes that change nothing.
+    needs_our_loop: bool,
     /// What its metadata is to say.
     promises: Promises,
     /// The promises that the backend sees, which include the function's denormal mode.
@@ -54,7 +56,8 @@ pub fn lower(
     backend: &mut dyn Backend,
     output: &mut dyn Write,
 ) -> Result<(), Error> {
-    let module = Module::parse(ir);
+    let ir = stand_ins::reveal(ir)?;
+    let module = Module::parse(&ir);
     let architecture = Architecture::named(&target.architecture);
     let entities: Vec<_> = module
         .entities
@@ -67,6 +70,7 @@ pub fn lower(
     for (index, function) in functions.iter_mut().enumerate() {
         atomics.extend(read_atomics(function, index, module.attributes_of(entities[index]), architecture)?);
     }
+    find_foreign(&mut atomics, target, backend);
     keep_system_scope_loops(&mut atomics, target, backend);
     choose_native_spellings(&mut atomics, target, backend);
     // Inlining at link time can bring the attribute from another file.
@@ -78,6 +82,10 @@ pub fn lower(
     );
 
     replace_backend_loops(&mut atomics, target, backend);
+    for atomic in atomics.iter_mut().filter(|atomic| atomic.is_foreign && atomic.spelling == Spelling::Plain)
+    {
+        atomic.spelling = Spelling::Loop;
+    }
 
     let mut patch = Patch::new(&module);
     let empty_node = patch.add_metadata("!{}");
@@ -161,14 +169,17 @@ fn read_atomics(
             _ => Aim::Either,
         };
         let promises = request.stances.promises(&[Stance::Promised, Stance::Assumed]);
+        let gains_by_skipping = cas_loop::skips_idle_writes(&rmw)
+            && Key::MEMORY.iter().any(|&key| request.stances.promises(&[Stance::Promised]).has(key));
         Tagged {
             function: index,
             line,
-            needs_atomic_start: request.strength != Strength::AsWritten
+            needs_our_loop: (request.strength != Strength::AsWritten || gains_by_skipping)
                 && !is_on_chip
                 && rmw.is_aligned()
                 && cas_loop::supports(&rmw),
             is_unsafe_fp: rmw.is_floating_point() && attributes.contains(UNSAFE_FP_ATTRIBUTE),
+            is_foreign: request.operation == rmw.operation && rmw.is_floating_point() && !is_negated,
             rmw,
             is_negated,
             is_shared,
@@ -180,6 +191,18 @@ fn read_atomics(
         }
     };
     Ok(requests.into_iter().map(read).collect())
+}
+
+/// Asks which of the atomics that had a stand-in this LLVM can read.
+fn find_foreign(atomics: &mut [Tagged], target: &Target, backend: &mut dyn Backend) {
+    let architecture = Architecture::named(&target.architecture);
+    let pending: Vec<_> = atomics.iter_mut().filter(|atomic| atomic.is_foreign).collect();
+    let probes =
+        pending.iter().map(|atomic| atomic.at_its_simplest().probe(Spelling::Plain, false, architecture));
+    let verdicts = backend.judge(&target.architecture, &Vec::from_iter(probes));
+    for (atomic, verdict) in pending.into_iter().zip(verdicts) {
+        atomic.is_foreign = verdict == Verdict::Rejected;
+    }
 }
 
 /// Narrowing a scope promises nothing about memory, though older backends take it so.
@@ -196,12 +219,12 @@ fn keep_system_scope_loops(atomics: &mut [Tagged], target: &Target, backend: &mu
     }
 }
 
-/// Writes the loops that the backend would start with a plain load.
+/// Writes the loops that the backend would start with a plain load, or would always end with a write.
 fn replace_backend_loops(atomics: &mut [Tagged], target: &Target, backend: &mut dyn Backend) {
     let architecture = Architecture::named(&target.architecture);
     let pending: Vec<_> = atomics
         .iter_mut()
-        .filter(|atomic| atomic.needs_atomic_start && atomic.spelling == Spelling::Plain)
+        .filter(|atomic| atomic.needs_our_loop && atomic.spelling == Spelling::Plain)
         .collect();
     let probes =
         pending.iter().map(|atomic| atomic.probe(Spelling::Plain, atomic.is_unsafe_fp, architecture));
@@ -252,9 +275,7 @@ fn choose_loops(atomics: &mut [Tagged], target: &Target, is_unsafe_fp: bool, bac
     let mut probes = Vec::new();
     for atomic in &pending {
         // The backend or the linker may yet find that the pointer is global, or the result unused.
-        let pointer = Operand::new(&atomic.rmw.pointer.pointer_type(&atomic.rmw.value.ty, GLOBAL), "");
-        let at_its_simplest =
-            Tagged { rmw: Atomic { pointer, ..atomic.rmw.clone() }, is_result_used: false, ..**atomic };
+        let at_its_simplest = atomic.at_its_simplest();
         let is_unsafe_fp = is_unsafe_fp && atomic.rmw.is_floating_point();
         probes.extend(
             [&**atomic, &at_its_simplest]
@@ -278,7 +299,7 @@ fn honours_all_metadata(dialect: &Operand, backend: &mut dyn Backend) -> bool {
         Spelling::Plain,
         &minimum,
         Promises::default(),
-        false,
+        Circumstances { is_result_used: false, is_foreign: false },
         false,
         Architecture::named(REFERENCE),
     );
@@ -286,12 +307,22 @@ fn honours_all_metadata(dialect: &Operand, backend: &mut dyn Backend) -> bool {
 }
 
 impl Tagged {
+    /// On global memory, with its result unused.
+    fn at_its_simplest(&self) -> Tagged {
+        let pointer = Operand::new(&self.rmw.pointer.pointer_type(&self.rmw.value.ty, GLOBAL), "");
+        Tagged { rmw: Atomic { pointer, ..self.rmw.clone() }, is_result_used: false, ..*self }
+    }
+
+    fn circumstances(&self) -> Circumstances {
+        Circumstances { is_result_used: self.is_result_used, is_foreign: self.is_foreign }
+    }
+
     fn probe(&self, spelling: Spelling, is_unsafe_fp: bool, architecture: &Architecture) -> Probe {
         Probe::new(
             spelling,
             &self.rmw,
             self.visible_promises,
-            self.is_result_used,
+            self.circumstances(),
             is_unsafe_fp,
             architecture,
         )
@@ -305,7 +336,7 @@ impl Tagged {
         metadata::attach(&mut rmw, self.promises, empty_node);
         let address_space = if self.is_shared { SHARED } else { rmw.pointer.address_space() };
         spellings::in_address_space(builder, &rmw, address_space, |builder, rmw| {
-            spellings::build(builder, self.spelling, rmw, self.is_result_used, architecture)
+            spellings::build(builder, self.spelling, rmw, self.circumstances(), architecture)
         })
     }
 }

@@ -29,6 +29,13 @@ pub struct Target {
     pub ir_input: Option<IrInput>,
 }
 
+impl Target {
+    /// Whether the hardware has a minimum and a maximum of this floating-point type.
+    pub(crate) fn has_extremes(&self, ty: &str) -> bool {
+        architectures::Architecture::named(&self.architecture).has_extremes(ty)
+    }
+}
+
 pub struct IrInput {
     /// The command has `-munsafe-fp-atomics`.
     pub is_unsafe_fp: bool,

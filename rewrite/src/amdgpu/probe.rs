@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::architectures::Architecture;
-use super::spellings::{self, Spelling};
+use super::spellings::{self, Circumstances, Spelling};
 use super::{metadata, scopes};
 use crate::ir::{Atomic, Builder, Operand};
 use crate::request::Promises;
@@ -38,7 +38,7 @@ impl Probe {
         spelling: Spelling,
         rmw: &Atomic,
         promises: Promises,
-        is_result_used: bool,
+        circumstances: Circumstances,
         is_unsafe_fp: bool,
         architecture: &Architecture,
     ) -> Probe {
@@ -49,10 +49,10 @@ impl Probe {
         metadata::attach(&mut model, promises, "!{}");
         let mut builder = Builder::new("");
         let body = builder.replace("%result = ", ty, |builder| {
-            spellings::build(builder, spelling, &model, is_result_used, architecture)
+            spellings::build(builder, spelling, &model, circumstances, architecture)
         });
         let attribute = if is_unsafe_fp { UNSAFE_FP_ATTRIBUTE } else { "" };
-        let result = if is_result_used { "%result" } else { "undef" };
+        let result = if circumstances.is_result_used { "%result" } else { "undef" };
         Probe {
             result_type: ty.into(),
             definition: format!(

@@ -51,10 +51,12 @@ pub fn is_too_narrow(rmw: &Atomic) -> bool {
 pub fn has_instruction(rmw: &Atomic, is_result_used: bool, architecture: &Architecture) -> bool {
     let has = |feature| architecture.has(feature);
     let exists = match (&*rmw.operation, &*rmw.value.ty) {
-        ("fadd", "float") => has(Feature::AddF32) || (has(Feature::AddF32WithoutResult) && !is_result_used),
+        ("fadd", "float" | "<2 x half>") if has(Feature::AddWithoutResult) => !is_result_used,
+        ("fadd", "float") => has(Feature::AddF32),
+        ("fadd", "<2 x half>") => has(Feature::AddF16Pair),
+        ("fadd", "<2 x bfloat>") => has(Feature::AddBf16Pair),
         ("fadd", "double") => has(Feature::AddF64),
-        ("fmin" | "fmax", "float") => has(Feature::MinMaxF32),
-        ("fmin" | "fmax", "double") => has(Feature::MinMaxF64),
+        ("fmin" | "fmax", ty) => architecture.has_extremes(ty),
         (
             "sub" | "and" | "or" | "xor" | "min" | "max" | "umin" | "umax" | "uinc_wrap" | "udec_wrap",
             "i32" | "i64",
@@ -66,5 +68,5 @@ pub fn has_instruction(rmw: &Atomic, is_result_used: bool, architecture: &Archit
 
 /// Whether that instruction also takes a generic pointer.
 pub fn has_flat_instruction(rmw: &Atomic, architecture: &Architecture) -> bool {
-    !may_flush_denormals(rmw) || architecture.has(Feature::FlatAddF32)
+    rmw.operation != "fadd" || rmw.value.bits() != Some(32) || architecture.has(Feature::FlatAdd)
 }

@@ -29,6 +29,14 @@ pub enum Pointer {
     Dispatched,
 }
 
+/// What a spelling has to know of an atomic besides its text.
+#[derive(Debug, Clone, Copy)]
+pub struct Circumstances {
+    pub is_result_used: bool,
+    /// This LLVM has no `atomicrmw` for its operation and type.
+    pub is_foreign: bool,
+}
+
 /// The spellings that, if native, mean all that `rmw` does. The best comes first.
 pub fn native_candidates(rmw: &Atomic, architecture: &Architecture) -> Vec<Spelling> {
     let is_generic = rmw.pointer.address_space() == GENERIC;
@@ -36,9 +44,10 @@ pub fn native_candidates(rmw: &Atomic, architecture: &Architecture) -> Vec<Spell
     let pointers = kept.into_iter().chain(is_generic.then_some(Pointer::Dispatched));
     let mut candidates = vec![Spelling::Plain];
     if architecture.dialect.is_none_or(|dialect| dialect.scope_operand(rmw).is_empty()) {
-        if rmw.is_floating_point() {
+        // The intrinsics take a pair of bfloats for integers, and every backend that has them takes assembly.
+        if rmw.is_floating_point() && !rmw.value.ty.contains("bfloat") {
             candidates.extend(pointers.map(Spelling::Intrinsic));
-        } else if scopes::is_system(rmw) {
+        } else if !rmw.is_floating_point() && scopes::is_system(rmw) {
             candidates.push(Spelling::Fenced);
         }
     }
@@ -57,9 +66,14 @@ pub fn build(
     builder: &mut Builder,
     spelling: Spelling,
     rmw: &Atomic,
-    is_result_used: bool,
+    Circumstances { is_result_used, is_foreign }: Circumstances,
     architecture: &Architecture,
 ) -> Option<Operand> {
+    let on_shared_memory = |builder: &mut Builder, rmw: &Atomic| match is_foreign || rules::is_too_narrow(rmw)
+    {
+        true => cas_loop::build(builder, rmw, &Builder::atomic),
+        false => builder.atomic(rmw),
+    };
     let relaxed = Atomic { order: Order::Relaxed, ..rmw.clone() };
     let between_fences =
         |builder: &mut Builder,
@@ -70,7 +84,7 @@ pub fn build(
                 |builder: &mut Builder, rmw: &Atomic| instruction(builder, rmw).filter(|_| is_result_used);
             let result = match pointer {
                 Pointer::Kept => instruction(builder, &relaxed),
-                Pointer::Dispatched => by_address_space(builder, &relaxed, instruction),
+                Pointer::Dispatched => by_address_space(builder, &relaxed, on_shared_memory, instruction),
             };
             fence(rmw, Order::Acquire).inspect(|fence| builder.emit(fence));
             result
@@ -87,7 +101,7 @@ pub fn build(
         Spelling::Assembly(pointer) => between_fences(builder, pointer, &|builder, rmw| {
             architecture.dialect?.build(builder, rmw, is_result_used)
         }),
-        Spelling::Loop => safe_loop(builder, rmw, architecture, Builder::atomic),
+        Spelling::Loop => safe_loop(builder, rmw, architecture, on_shared_memory),
     }
 }
 
@@ -118,12 +132,13 @@ pub fn safe_loop(
 fn by_address_space(
     builder: &mut Builder,
     rmw: &Atomic,
+    on_shared_memory: impl FnOnce(&mut Builder, &Atomic) -> Option<Operand>,
     on_global_memory: impl FnOnce(&mut Builder, &Atomic) -> Option<Operand>,
 ) -> Option<Operand> {
     let is_shared = points_to(builder, rmw, "shared");
     builder.branch(
         &is_shared,
-        |builder| in_address_space(builder, rmw, SHARED, Builder::atomic),
+        |builder| in_address_space(builder, rmw, SHARED, on_shared_memory),
         |builder| {
             let is_private = points_to(builder, rmw, "private");
             builder.branch(

@@ -5,10 +5,10 @@ use atomicc_parser::{Key, Options, Order, Scope};
 use super::architectures::Architecture;
 use super::probe::UNSAFE_FP_ATTRIBUTE;
 use super::{SHARED, Target, builtins, metadata, rules, scopes, spellings};
-use crate::Error;
-use crate::ir::{Atomic, Builder, Call, Fence, location};
+use crate::ir::{Atomic, Builder, Call, Fence};
 use crate::request::{Request, Stances, Strength, Tags};
 use crate::tagging::{self, Ask};
+use crate::{Error, stand_ins};
 
 pub struct Tagger<'a> {
     target: &'a Target,
@@ -44,7 +44,7 @@ impl tagging::Tagger for Tagger<'_> {
         let operation = match &*atomic.operation {
             "add" => "add",
             "fsub" if has_promise => "fadd",
-            _ => "",
+            _ => ask.written.stands_for,
         };
         if strength == Strength::AsWritten && operation != "fadd" && !options.names_a_promise() {
             return Ok(None);
@@ -99,26 +99,22 @@ impl<'a> Tagger<'a> {
         builder: &mut Builder,
     ) -> Result<Option<String>, Error> {
         let strength = scopes::settle(&mut rmw, ask);
-        if self.is_ruled_out(&rmw, ask.options) {
+        let is_ruled_out = self.is_ruled_out(&rmw, ask.options);
+        // A pair has no builtin for shared memory on every architecture, so its loop is left to lowering.
+        if is_ruled_out && !rmw.value.ty.starts_with('<') {
             return Ok(Some(builder.replace(line, &rmw.value.ty, |builder| {
                 spellings::safe_loop(builder, &rmw, self.architecture, builtins::on_shared_memory)
             })));
         }
         let lacks_scope =
             self.architecture.dialect.is_some_and(|dialect| !dialect.scope_operand(&rmw).is_empty());
-        if strength != Strength::AsWritten
-            && lacks_scope
-            && rmw.is_floating_point()
-            && rmw.pointer.address_space() != SHARED
-        {
-            rmw.attachments.extend(location(line).map(str::to_owned));
-            return self.attach(
-                rmw,
-                Stances::new(promising(ask.options, |_| true), |_| false),
-                strength,
-                "",
-                line,
-            );
+        let needs_scope = strength != Strength::AsWritten && lacks_scope && rmw.is_floating_point();
+        if is_ruled_out || (needs_scope && rmw.pointer.address_space() != SHARED) {
+            let stances = Stances::new(promising(ask.options, |_| true), |_| false);
+            let name = stand_ins::name_for(&rmw).unwrap_or_default();
+            let tagged = self.attach(rmw, stances, strength, name, line)?.as_deref().and_then(Atomic::parse);
+            return Ok(tagged
+                .map(|rmw| builder.replace(line, &rmw.value.ty, |builder| stand_ins::emit(builder, &rmw))));
         }
         let needs_fences = rmw.order != Order::Relaxed && ask.options.asks_for_safety();
         Ok(needs_fences.then(|| {

@@ -5,7 +5,7 @@ use std::fmt;
 use atomicc_parser::Order;
 
 use super::instruction::{Operand, split_result};
-use super::lex::{split_list, split_type};
+use super::lex::split_list;
 
 const ORDERS: [(Order, &str); 5] = [
     (Order::Relaxed, "monotonic"),
@@ -84,21 +84,17 @@ impl Atomic {
         let (last, order) = split_order(operands.last()?)?;
         let (last, success) = if opcode == "cmpxchg" { split_order(last)? } else { (last, order) };
         let (last, scope) = split_scope(last);
-        let operand = |text| {
-            let (ty, value) = split_type(text);
-            Operand::new(ty, value)
-        };
         let (pointer, value, expected) = match (opcode, operands) {
             ("load" | "store", &[value, _]) => (last, value, None),
             ("atomicrmw", &[pointer, _]) => (pointer, last, None),
-            ("cmpxchg", &[pointer, expected, _]) => (pointer, last, Some(operand(expected))),
+            ("cmpxchg", &[pointer, expected, _]) => (pointer, last, Some(Operand::typed(expected))),
             _ => return None,
         };
         Some(Atomic {
             volatile,
             operation: operation.into(),
-            pointer: Some(operand(pointer)).filter(Operand::is_pointer)?,
-            value: operand(value),
+            pointer: Some(Operand::typed(pointer)).filter(Operand::is_pointer)?,
+            value: Operand::typed(value),
             scope: scope.into(),
             order: success,
             comparison: expected.map(|expected| Comparison { expected, failure: order, is_weak }),
@@ -129,6 +125,11 @@ impl Atomic {
 
     pub fn is_floating_point(&self) -> bool {
         self.operation.starts_with('f')
+    }
+
+    /// Whether it is a floating-point minimum or maximum that prefers a number to NaN.
+    pub fn is_float_extreme(&self) -> bool {
+        matches!(&*self.operation, "fmin" | "fmax")
     }
 
     pub fn is_aligned(&self) -> bool {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use super::function::{label, targets};
+use crate::reach::reachable;
 
 pub struct Flow {
     /// For a line that jumps, the lines of its labels.
@@ -50,15 +51,9 @@ impl Flow {
 }
 
 fn walk(
-    mut pending: Vec<usize>,
+    starts: Vec<usize>,
     stops: impl Fn(usize) -> bool,
     next: impl Fn(usize) -> Vec<usize>,
 ) -> HashSet<usize> {
-    let mut reached = HashSet::new();
-    while let Some(line) = pending.pop() {
-        if reached.insert(line) && !stops(line) {
-            pending.extend(next(line));
-        }
-    }
-    reached
+    reachable(starts, |line| if stops(line) { Vec::new() } else { next(line) })
 }

@@ -41,13 +41,18 @@ impl<'a> Header<'a> {
     }
 }
 
-/// The typed pointer to a function, from the text before its name and from its parameters or arguments.
-pub fn function_pointer_type(before_name: &str, parameters: &[&str]) -> String {
+/// The type in the text before a function's name, where it is defined or called.
+pub fn result_type(before_name: &str) -> String {
     let words = split_list(before_name, b' ');
     // A type's later words start with a bracket or an address space; an attribute's never do.
     let start =
         words.iter().rposition(|word| !word.starts_with('(') && !word.starts_with("addrspace(")).unwrap_or(0);
-    let result = words[start..].join(" ");
+    words[start..].join(" ")
+}
+
+/// The typed pointer to a function, from the text before its name and from its parameters or arguments.
+pub fn function_pointer_type(before_name: &str, parameters: &[&str]) -> String {
+    let result = result_type(before_name);
     if result.ends_with(')') {
         return result + "*";
     }

@@ -35,6 +35,12 @@ impl Operand {
         Operand { ty: ty.into(), value: value.into() }
     }
 
+    /// Reads a type, and takes all that follows for the value.
+    pub fn typed(text: &str) -> Operand {
+        let (ty, value) = split_type(text);
+        Operand::new(ty, value)
+    }
+
     /// Reads a type and a value. Parameter attributes between them are dropped.
     pub fn parse(text: &str) -> Operand {
         let (ty, rest) = split_type(text);
@@ -101,11 +107,8 @@ impl Operand {
         if self.ty.starts_with("ptr") {
             format!("p{}", self.address_space())
         } else if self.is_typed_pointer() {
-            format!(
-                "p{}{}",
-                self.address_space(),
-                element(self.ty.split([' ', '*']).next().unwrap_or_default())
-            )
+            let pointee = self.ty.trim_end_matches('*').split(" addrspace(").next().unwrap_or_default();
+            format!("p{}{}", self.address_space(), Operand::new(pointee, "").overload())
         } else if let Some((count, ty)) = self.ty.trim_matches(['<', '>']).split_once(" x ") {
             format!("v{count}{}", element(ty))
         } else {

@@ -67,6 +67,7 @@ pub struct Module<'a> {
     pub entities: Vec<Entity<'a>>,
     by_name: HashMap<&'a str, usize>,
     attribute_groups: HashMap<&'a str, &'a str>,
+    types: HashMap<&'a str, &'a str>,
     metadata: Vec<&'a str>,
     /// Up to LLVM 19, NVPTX names its kernels in metadata.
     listed_kernels: HashSet<&'a str>,
@@ -80,6 +81,7 @@ impl<'a> Module<'a> {
             entities: Vec::new(),
             by_name: HashMap::new(),
             attribute_groups: HashMap::new(),
+            types: HashMap::new(),
             metadata: Vec::new(),
             listed_kernels: HashSet::new(),
             data_layout: "",
@@ -110,6 +112,9 @@ impl<'a> Module<'a> {
         }
         if let Some(layout) = text.strip_prefix("target datalayout = ") {
             self.data_layout = layout.trim_end().trim_matches('"');
+        }
+        if first_word.starts_with('%') {
+            self.types.extend(text.trim_end().split_once(" = type "));
         }
         if first_word == "attributes" {
             let (group, attributes) = rest.split_once(" = ")?;
@@ -161,8 +166,9 @@ impl<'a> Module<'a> {
         listed(&format!("p{address_space}:")).or_else(|| listed("p:")).unwrap_or(64)
     }
 
-    pub fn has_type(&self, name: &str) -> bool {
-        self.text.contains(&format!("\n{name} = type "))
+    /// What a name such as `%struct.S` stands for.
+    pub fn type_definition(&self, name: &str) -> Option<&'a str> {
+        self.types.get(name).copied()
     }
 
     pub fn attributes_of(&self, function: &Entity) -> &'a str {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::function::Function;
 use super::instruction::{Operand, split_result};
-use super::lex::{parenthesised, split_list, split_type};
+use super::lex::{parenthesised, split_list};
 
 /// The instruction that defines each of a function's values.
 pub struct Definitions<'a>(HashMap<&'a str, &'a str>);
@@ -55,16 +55,12 @@ impl<'a> Definitions<'a> {
             }
             None => (value.split(' ').next()?, parenthesised(&value[value.find(" (")? + 1..])?.0),
         };
-        let typed = |text| {
-            let (ty, value) = split_type(text);
-            Operand::new(ty, value)
-        };
         match opcode {
-            "getelementptr" => Some(vec![typed(operands.get(1)?)]),
+            "getelementptr" => Some(vec![Operand::typed(operands.get(1)?)]),
             "addrspacecast" | "bitcast" | "inttoptr" => {
-                Some(vec![typed(operands.first()?.rsplit_once(" to ")?.0)])
+                Some(vec![Operand::typed(operands.first()?.rsplit_once(" to ")?.0)])
             }
-            "select" => Some(operands.get(1..3)?.iter().map(|text| typed(text)).collect()),
+            "select" => Some(operands.get(1..3)?.iter().map(|text| Operand::typed(text)).collect()),
             "phi" => {
                 let pairs = operands
                     .iter()

@@ -90,7 +90,13 @@ fn first_number(operands: &str) -> Option<usize> {
 
 fn meaning(mark: &str) -> Written {
     let scope = CUDA_SCOPES.iter().find(|row| mark.strip_prefix(CUDA_PREFIX) == Some(row.0)).map(|row| row.1);
-    Written { scope, is_relaxed: scope.is_some(), is_lock: mark == LOCK, keeps_system_scope: mark == NAMED }
+    Written {
+        scope,
+        is_relaxed: scope.is_some(),
+        is_lock: mark == LOCK,
+        keeps_system_scope: mark == NAMED,
+        ..Written::default()
+    }
 }
 
 /// Notes the scope of each case's atomics. Where the scope is a constant, only its case keeps them.

@@ -7,6 +7,7 @@ use atomicc_parser::Order;
 use super::assembly;
 use crate::ir::lex::symbols;
 use crate::ir::{Call, Entity, Flow, Function, Kind, Module, opcode};
+use crate::reach::reachable;
 
 pub struct Acquires<'a> {
     /// The functions that have such a fence, or call one that has.
@@ -54,12 +55,6 @@ impl<'a> Acquires<'a> {
     }
 }
 
-fn closure<'a>(mut pending: Vec<&'a str>, next: &HashMap<&'a str, Vec<&'a str>>) -> HashSet<&'a str> {
-    let mut reached = HashSet::new();
-    while let Some(name) = pending.pop() {
-        if reached.insert(name) {
-            pending.extend(next.get(name).into_iter().flatten());
-        }
-    }
-    reached
+fn closure<'a>(starts: Vec<&'a str>, next: &HashMap<&'a str, Vec<&'a str>>) -> HashSet<&'a str> {
+    reachable(starts, |name| next.get(name).into_iter().flatten().copied())
 }

@@ -13,11 +13,12 @@ use crate::ir::{
     Builder, Entity, Fence, Function, Kind, Module, Patch, flushes_denormals, has_fence, split_result,
 };
 use crate::request::{Request, Stance};
-use crate::{Error, Notice, cas_loop, resolve};
+use crate::{Error, Notice, cas_loop, resolve, stand_ins};
 
 /// Replaces every tag that [`crate::resolve()`] put in `ir`. Returns the blocks that cannot be honoured.
 pub fn lower(ir: &str, target: &Target, output: &mut dyn Write) -> Result<Vec<Notice>, Error> {
-    let module = Module::parse(ir);
+    let ir = stand_ins::reveal(ir)?;
+    let module = Module::parse(&ir);
     let speller = Speller { target, module: &module };
     let acquires = Acquires::of(&module);
     let mut patch = Patch::new(&module);

@@ -6,14 +6,12 @@ use super::{assembly, name_of, scope_named};
 use crate::Error;
 use crate::ir::{Atomic, Builder, Call, Fence, Operand, location};
 use crate::request::{Request, Stances, Strength, Tags};
+use crate::stand_ins::STAND_IN;
 use crate::tagging::{self, Ask};
 
-/// What CUDA's `atomicInc` and `atomicDec` are up to clang 20.
+/// What CUDA's `atomicInc` and `atomicDec` are up to clang 20. LLVM 14 lacks these operations.
 const INTRINSICS: [(&str, &str); 2] =
     [("@llvm.nvvm.atomic.load.inc.32", "uinc_wrap"), ("@llvm.nvvm.atomic.load.dec.32", "udec_wrap")];
-
-/// It stands in for those two, which LLVM 14 lacks. No optimisation changes it.
-const STAND_IN: &str = "nand";
 
 pub fn is_atomic_call(line: &str) -> bool {
     INTRINSICS.iter().any(|row| line.contains(row.0)) || assembly::has_atomic(line)
@@ -32,7 +30,7 @@ impl tagging::Tagger for Tagger {
             return Ok(named.map(|named| line.replacen(&fence.to_string(), &named.to_string(), 1)));
         }
         let (mut atomic, operation) = match Call::parse(line) {
-            None => (Atomic::parse(line).ok_or_else(|| Error::unreadable(line))?, ""),
+            None => (Atomic::parse(line).ok_or_else(|| Error::unreadable(line))?, ask.written.stands_for),
             Some(call) => {
                 match (INTRINSICS.iter().find(|row| call.callee.starts_with(row.0)), &call.arguments[..]) {
                     (Some(row), [pointer, value]) => {

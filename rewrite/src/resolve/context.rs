@@ -59,6 +59,10 @@ impl Context {
         self.api.unwrap_or_default().0
     }
 
+    pub fn is_in_api(self) -> bool {
+        self.api.is_some()
+    }
+
     /// The options of an atomic that is written inside `blocks`.
     pub fn options(self, blocks: Options, flags: Flags) -> Options {
         let flags = if self.is_shared { flags.without_promises() } else { flags };

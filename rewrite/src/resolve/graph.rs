@@ -4,6 +4,7 @@ use super::api;
 use super::outline::Outlines;
 use crate::ir::lex::symbols;
 use crate::ir::{Call, Entity, Kind, Module, is_atomic};
+use crate::reach::reachable;
 use crate::{amdgpu, cpu, nvptx};
 
 /// Every vector is indexed like the module's entities.
@@ -109,12 +110,6 @@ fn calls_a_pointer(function: &Entity) -> bool {
 }
 
 fn closure(seeds: impl Iterator<Item = usize>, users: &[Vec<usize>]) -> Vec<bool> {
-    let mut reached = vec![false; users.len()];
-    let mut pending: Vec<_> = seeds.collect();
-    while let Some(index) = pending.pop() {
-        if !std::mem::replace(&mut reached[index], true) {
-            pending.extend(&users[index]);
-        }
-    }
-    reached
+    let reached = reachable(seeds, |index| users[index].iter().copied());
+    (0..users.len()).map(|index| reached.contains(&index)).collect()
 }

@@ -1,6 +1,7 @@
 //! Writes a copy of a function for each context that it is reached in.
 
 mod linkage;
+mod loops;
 mod naming;
 mod pointers;
 
@@ -44,6 +45,7 @@ pub struct Instances<'a> {
     written: usize,
     /// The functions whose addresses we compare pointers with.
     compared: HashSet<usize>,
+    loops: loops::Loops<'a>,
     notices: Vec<Notice>,
 }
 
@@ -54,12 +56,13 @@ impl<'a> Instances<'a> {
             outlines,
             settings,
             tagger: settings.target.tagger(),
-            has_flag_type: graph.module.has_type("%struct.atomic_flag"),
+            has_flag_type: graph.module.type_definition("%struct.atomic_flag").is_some(),
             is_changed: false,
             all: Vec::new(),
             known: HashMap::new(),
             written: 0,
             compared: HashSet::new(),
+            loops: loops::Loops::default(),
             notices: Vec::new(),
         }
     }
@@ -128,7 +131,8 @@ impl<'a> Instances<'a> {
                 let replacement = if written.is_some() || performs_atomic(line) {
                     self.tag(&site, written.unwrap_or_default(), self.entity(entity), &mut builder)?
                 } else {
-                    self.redirect(&site, &mut builder)
+                    let operation = self.replace_loop(&site, self.entity(entity), &mut builder)?;
+                    operation.or_else(|| self.redirect(&site, &mut builder))
                 };
                 replacements.extend(replacement.map(|text| (index, text)));
             }
@@ -164,7 +168,7 @@ impl<'a> Instances<'a> {
         written.is_lock |= api.is_lock || (self.has_flag_type && may_be_flag());
         written.keeps_system_scope |= api.is_system;
         let ask = Ask {
-            options,
+            options: if written.was_loop { loops::as_safe_as_a_loop(options) } else { options },
             written,
             attributes: self.graph.module.attributes_of(function),
             origin: site.origin,
