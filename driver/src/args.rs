@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use atomicc_parser::{Key, Options};
 use atomicc_rewrite::Flags;
 
@@ -96,11 +96,12 @@ impl Audience {
     }
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 enum OwnOption {
     BuildWide(Options),
     Default(Key, bool),
     Warning(Switch),
+    Enzyme(PathBuf),
     ParallelJobs(NonZeroUsize),
 }
 
@@ -111,6 +112,10 @@ impl OwnOption {
             let options =
                 Options::parse_flag(list).with_context(|| format!("invalid argument '{argument}'"))?;
             return Ok(Some(OwnOption::BuildWide(options)));
+        }
+        if let Some(program) = argument.strip_prefix("-fatomic-enzyme=") {
+            ensure!(!program.is_empty(), "invalid argument '{argument}': expected a program");
+            return Ok(Some(OwnOption::Enzyme(program.into())));
         }
         if let Some(count) = argument.strip_prefix("-parallel-jobs=") {
             let count = count
@@ -128,6 +133,8 @@ impl OwnOption {
 pub struct JobOptions {
     pub flags: Flags,
     pub warnings: Levels,
+    /// The program that runs Enzyme on IR.
+    pub enzyme: Option<PathBuf>,
     /// The user asked for IR, and not for a link to compile later.
     pub shows_ir: bool,
     /// The user gets to see what the compiler itself writes, and not only an object made of that.
@@ -227,7 +234,9 @@ impl CommandLine {
     }
 
     pub fn has_atomic_flags(&self) -> bool {
-        self.own.iter().any(|(_, option)| matches!(option, OwnOption::BuildWide(_) | OwnOption::Default(..)))
+        self.own.iter().any(|(_, option)| {
+            matches!(option, OwnOption::BuildWide(_) | OwnOption::Default(..) | OwnOption::Enzyme(_))
+        })
     }
 
     /// False for links, queries and dry runs, which are clang's alone.
@@ -242,18 +251,21 @@ impl CommandLine {
             job.job.arguments.iter().filter_map(|argument| Key::of_clang_flag(argument.to_str()?));
         forwarded.for_each(|(key, on)| flags.set_default(key, on));
         let mut switches = Vec::new();
+        let mut enzyme = None;
         for (_, option) in self.own.iter().filter(|(audience, _)| audience.includes(job)) {
             match *option {
                 OwnOption::BuildWide(options) => flags.set_build_wide(options),
                 OwnOption::Default(key, on) => flags.set_default(key, on),
                 OwnOption::ParallelJobs(_) => {}
                 OwnOption::Warning(switch) => switches.push(switch),
+                OwnOption::Enzyme(ref program) => enzyme = Some(program.clone()),
             }
         }
         let unsafe_fp = self.options().filter(|option| option.ends_with("unsafe-fp-atomics")).last();
         JobOptions {
             flags,
             warnings: Levels::new(job, &switches),
+            enzyme,
             shows_ir: self.has("-emit-llvm") && !job.has_prefixed("-flto"),
             shows_output: self.has("-S") || self.has("-emit-llvm") || job.has_prefixed("-save-temps"),
             is_unsafe_fp: unsafe_fp == Some("-munsafe-fp-atomics"),

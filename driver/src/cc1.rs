@@ -102,6 +102,7 @@ const FLAGS: [(&[&str], bool, Role); 20] = [
             "-working-directory",
             "-fcuda-include-gpubinary",
             "-coverage-notes-file",
+            "-coverage-data-file",
             "-diagnostic-log-file",
             "-ivfsoverlay",
         ],
@@ -156,6 +157,23 @@ const FIXED_OUTPUTS: [&str; 6] = [
 const SHOW_THE_STAGES: [&str; 6] =
     ["-load", "-Rpass", "-fsanitize=", "-ftime-trace", "-opt-record-file", "-stack-usage-file"];
 
+/// What starts so is for a job's one real run of the optimiser, and not for the runs that prepare for Enzyme.
+const OPTIMISER_ONLY: [&str; 13] = [
+    "-disable-llvm-passes",
+    "-amdgpu-internalize-symbols",
+    "-fpass-plugin=",
+    "-flto",
+    "-funified-lto",
+    "-ffat-lto-objects",
+    "-fsanitize",
+    "-fmemory-profile",
+    "-fprofile-instrument",
+    "-fprofile-arcs",
+    "-ftest-coverage",
+    "-coverage-",
+    "-Rpass",
+];
+
 /// They name device code that the host's job copies into its output.
 const DEVICE_CODE: [&str; 2] = ["-fcuda-include-gpubinary", "-fembed-offload-object="];
 
@@ -179,6 +197,10 @@ pub enum Stage<'a> {
     Expand,
     /// Source to unoptimised IR in this file.
     Front(&'a Path),
+    /// IR on standard input to IR in this file, optimised as far as Enzyme would find it.
+    Simplify(&'a Path),
+    /// IR on standard input to IR in this file, with no passes but those of the plugins that are added.
+    Differentiate(&'a Path),
     /// IR on standard input to optimised IR in this file.
     Optimise(&'a Path),
     /// IR on standard input to the job's output, without optimising it again if it is optimised.
@@ -204,6 +226,12 @@ struct Flag {
 impl Flag {
     fn is_one_of(&self, names: &[&str]) -> bool {
         names.iter().any(|name| self.name == *name)
+    }
+
+    fn belongs_to_the_optimiser(&self) -> bool {
+        let word = self.value.as_ref().filter(|_| self.name == "-mllvm").unwrap_or(&self.name);
+        let is_named = |start: &&str| word.as_bytes().starts_with(start.as_bytes());
+        OPTIMISER_ONLY.iter().any(is_named)
     }
 
     /// Its arguments, with this value.
@@ -434,15 +462,17 @@ impl<'a> Cc1<'a> {
     }
 
     pub fn arguments(&self, stage: Stage, sources: &SourceChanges) -> Vec<OsString> {
-        let reads_ir = matches!(stage, Stage::Optimise(_) | Stage::Back { .. });
+        let is_for_enzyme = matches!(stage, Stage::Simplify(_) | Stage::Differentiate(_));
+        let reads_ir = is_for_enzyme || matches!(stage, Stage::Optimise(_) | Stage::Back { .. });
         let keeps = |flag: &&Flag| match flag.role {
+            _ if is_for_enzyme && flag.belongs_to_the_optimiser() => false,
             // We verify the IR that we edited.
             Role::Everywhere => !(reads_ir && flag.name == "-disable-llvm-verifier"),
             Role::SourceInput | Role::Language | Role::Input => !reads_ir,
             Role::SourceOutput => matches!(stage, Stage::Whole | Stage::Front(_)),
             Role::FinalOutput | Role::Output => matches!(stage, Stage::Whole | Stage::Back { .. }),
             Role::ModuleMap => !sources.includes_all_as_text,
-            Role::Record => !matches!(stage, Stage::Diagnose | Stage::Expand),
+            Role::Record => !is_for_enzyme && !matches!(stage, Stage::Diagnose | Stage::Expand),
             Role::Action(_) => matches!(stage, Stage::Whole | Stage::Diagnose | Stage::Back { .. }),
         };
         let mut arguments = Vec::new();
@@ -469,6 +499,12 @@ impl<'a> Cc1<'a> {
             Stage::Expand => (&["-E", "-w"], Some(Path::new("-"))),
             Stage::Front(output) => {
                 (&["-emit-llvm", "-disable-llvm-passes", "-no-emit-llvm-uselists"], Some(output))
+            }
+            Stage::Simplify(output) => {
+                (&["-flto=thin", "-emit-llvm", "-no-emit-llvm-uselists", "-x", "ir", "-"], Some(output))
+            }
+            Stage::Differentiate(output) => {
+                (&["-O0", "-emit-llvm", "-no-emit-llvm-uselists", "-x", "ir", "-"], Some(output))
             }
             Stage::Optimise(output) => {
                 (&["-emit-llvm", "-no-emit-llvm-uselists", "-x", "ir", "-"], Some(output))

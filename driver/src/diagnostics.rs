@@ -28,7 +28,7 @@ pub struct Position {
 }
 
 impl Position {
-    fn new(file: &[u8], line: usize, column: usize, source: Option<&[u8]>) -> Position {
+    pub fn new(file: &[u8], line: usize, column: usize, source: Option<&[u8]>) -> Position {
         let snippet = source.and_then(|source| source.lines().nth(line.checked_sub(1)?)).map(<[u8]>::to_vec);
         Position { file: file.to_vec(), line, column, snippet }
     }

@@ -12,6 +12,7 @@ mod inputs;
 mod jobs;
 mod locate;
 mod overlay;
+mod plugins;
 mod probes;
 mod process;
 mod response;

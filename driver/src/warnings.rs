@@ -5,7 +5,8 @@ use atomicc_rewrite::Warning;
 use crate::cc1::Cc1;
 
 /// Each warning's name, and whether it is on by default.
-const WARNINGS: [(Warning, &str, bool); 1] = [(Warning::Unreached, "atomic-unreached", true)];
+const WARNINGS: [(Warning, &str, bool); 2] =
+    [(Warning::Unreached, "atomic-unreached", true), (Warning::EnzymeRace, "atomic-enzyme-race", true)];
 
 /// What precedes the name, whether that turns the warning on, and whether it makes it an error.
 const FORMS: [(&str, Option<bool>, Option<bool>); 4] = [

@@ -2,8 +2,8 @@
 
 use crate::lex::{Token, closing_paren, is_word_byte, lex};
 use crate::options::{Options, Problem};
-use crate::sites::Scan;
-use crate::{is_scaffolding_macro, placement};
+use crate::sites::{Scan, Setting};
+use crate::{annotations, is_scaffolding_macro, placement};
 
 /// One use of the attribute, at the line where its outermost macro was expanded.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -42,9 +42,19 @@ pub fn expansions(preprocessed: &[u8]) -> Vec<Expansion> {
     let mut unscaffolded = Scan::default();
     unscaffolded.read(code);
     found.extend(unscaffolded.sites.iter().map(|site| {
-        let message = "'atomic' attribute is pieced together by macros, so atomicc cannot honour it; \
-                       spell 'clang::atomic' or '__attribute__((atomic' in one place";
-        (site.name.start, Outcome::Invalid(Problem { message: message.into(), culprit: None }))
+        let (name, spellings) = match site.setting {
+            Setting::Enzyme | Setting::UsingEnzyme => ("noatomic", "'enzyme::noatomic'"),
+            _ => ("atomic", "'clang::atomic' or '__attribute__((atomic'"),
+        };
+        let message = format!(
+            "'{name}' attribute is pieced together by macros, so atomicc cannot honour it; \
+             spell {spellings} in one place"
+        );
+        (site.name.start, Outcome::Invalid(Problem { message, culprit: None }))
+    }));
+    found.extend(annotations::misplaced(code, &[]).into_iter().map(|(index, subject)| {
+        let message = annotations::misplacement_message(subject);
+        (code[index].span.start, Outcome::Invalid(Problem { message, culprit: None }))
     }));
     found.sort_by_key(|&(offset, _)| offset);
 

@@ -1,8 +1,9 @@
-//! Finds `clang::atomic` attributes in C and C++ source, and reads their options.
+//! Finds `clang::atomic` attributes and Enzyme's annotations in C and C++ source, and reads their options.
 //!
 //! Everything here is a function over bytes: no file or process is touched, and no input panics.
 //! Attributes are found by their tokens alone, so a parse error elsewhere never hides one.
 
+mod annotations;
 mod block_macros;
 mod expansions;
 mod lex;
@@ -12,6 +13,7 @@ mod prefilter;
 mod sites;
 mod strength;
 
+pub use annotations::{ANNOTATIONS, ENZYME_CALL, EnzymeUse, annotation_uses_are_valid, misplacement_message};
 pub use block_macros::{defines_any, uses_are_valid};
 pub use expansions::{Expansion, Outcome, expansions};
 pub use options::{Key, Options, Problem};

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::lex::{Token, closing_paren, lex, spells};
+use crate::annotations::{self, EnzymeUse};
+use crate::lex::{Token, Tokens, closing_paren, lex, spells};
 use crate::options::{Key, Options};
 use crate::{GNU_KEYWORDS, block_macros, placement, prefilter};
 
@@ -19,6 +20,10 @@ pub enum Setting {
     UsingClang,
     /// Inside `__attribute__(( ))`.
     Gnu,
+    /// No block, but Enzyme's annotation inside `[[ ]]`.
+    Enzyme,
+    /// The same inside `[[using enzyme: ]]`.
+    UsingEnzyme,
 }
 
 /// A branch hint, which counts only on the outermost statement of a branch.
@@ -31,7 +36,7 @@ pub enum Hint {
 /// One spelling of the attribute. Spans are byte ranges of the source.
 #[derive(Debug, Clone)]
 pub struct Site {
-    /// The word `atomic`.
+    /// The word `atomic`, or the annotation's name.
     pub name: Range<usize>,
     /// Tokens that are there only for this attribute: its namespace, and its brackets if it has them to itself.
     pub decoration: Vec<Range<usize>>,
@@ -57,16 +62,22 @@ pub struct Scan {
     pub feature_tests: Vec<FeatureTest>,
     /// The macros whose uses [`crate::uses_are_valid`] has yet to check, in every file.
     pub block_macros: Vec<String>,
+    pub enzyme: EnzymeUse,
+    /// Likewise for [`crate::annotation_uses_are_valid`].
+    pub annotation_macros: Vec<String>,
     /// Something here looks wrong or involves macros, so only the preprocessed text can settle it.
     pub needs_expansion: bool,
 }
 
 pub fn scan(source: &[u8]) -> Scan {
-    let mut scan = Scan::default();
-    if prefilter::may_matter(source) {
+    let mut scan = Scan { enzyme: EnzymeUse::of(source), ..Scan::default() };
+    if scan.enzyme.is_annotated || prefilter::may_matter(source) {
         let tokens = lex(source);
         for stream in std::iter::once(&tokens.code).chain(&tokens.directives) {
             scan.read(stream);
+        }
+        if scan.enzyme.is_annotated {
+            scan.check_annotations(&tokens);
         }
     }
     scan
@@ -86,6 +97,14 @@ struct Attribute {
 }
 
 impl Scan {
+    /// Whether the text cannot be left to clang as it is.
+    pub fn has_findings(&self) -> bool {
+        self.needs_expansion
+            || self.enzyme.is_annotated
+            || !self.sites.is_empty()
+            || !self.feature_tests.is_empty()
+    }
+
     pub(crate) fn read(&mut self, tokens: &[Token]) {
         let mut at = 0;
         let mut open_calls: Vec<&Token> = Vec::new();
@@ -100,6 +119,7 @@ impl Scan {
                 .read_specifiers(tokens, at)
                 .or_else(|| self.read_feature_test(tokens, at))
                 .or_else(|| self.read_unbracketed(tokens, at))
+                .or_else(|| self.read_annotation(tokens, at))
                 .unwrap_or_else(|| {
                     // An option on its own may be a macro's argument, bound for an attribute that we cannot see.
                     self.needs_expansion |= Key::of_block_word(&tokens[at].text).is_some();
@@ -168,6 +188,33 @@ impl Scan {
             self.push_site(tokens, at + 3, at..at + 3, Setting::Brackets, None);
             at + 4
         })
+    }
+
+    /// No clang knows the namespace `enzyme`, so an annotation in it has to be scaffolded.
+    fn read_annotation(&mut self, tokens: &[Token], at: usize) -> Option<usize> {
+        let options = Some(Options::default());
+        if annotations::is_qualified_name(tokens, at) {
+            self.push_site(tokens, at + 3, at..at + 3, Setting::Enzyme, options);
+            return Some(at + 4);
+        }
+        let list = spells(tokens, at, &["[", "[", "using", "enzyme", ":"]).then_some(at + 5..tokens.len())?;
+        for name in list.take_while(|&index| !tokens[index].is("]")) {
+            if tokens[name].is_any(&annotations::ATTRIBUTE_NAMES) {
+                self.push_site(tokens, name, 0..0, Setting::UsingEnzyme, options);
+            }
+        }
+        Some(at + 5)
+    }
+
+    fn check_annotations(&mut self, tokens: &Tokens) {
+        self.needs_expansion |= !annotations::misplaced(&tokens.code, &[]).is_empty();
+        let definitions = tokens.directives.iter().filter(|directive| spells(directive, 1, &["define"]));
+        for definition in definitions.filter(|definition| annotations::is_among(definition)) {
+            match annotations::defined_as(definition) {
+                Some(name) => self.annotation_macros.push(name),
+                None => self.needs_expansion = true,
+            }
+        }
     }
 
     fn read_feature_test(&mut self, tokens: &[Token], at: usize) -> Option<usize> {
@@ -241,7 +288,8 @@ fn hint(tokens: &[Token], attribute: &Attribute) -> Option<Hint> {
 
 /// The tokens of a test that starts at `at`, and what to write in their place.
 fn feature_test(tokens: &[Token], at: usize) -> Option<(Range<usize>, &'static str)> {
-    let qualified = is_qualified_name(tokens, at + 2);
+    let is_annotation = annotations::is_qualified_name(tokens, at + 2);
+    let qualified = is_annotation || is_qualified_name(tokens, at + 2);
     let name = if qualified { at + 5 } else { at + 2 };
     if !(spells(tokens, at + 1, &["("]) && spells(tokens, name + 1, &[")"])) {
         return None;
@@ -257,7 +305,7 @@ fn feature_test(tokens: &[Token], at: usize) -> Option<(Range<usize>, &'static s
     let is_test =
         tester == "__has_attribute" || (is_macro && tester.contains("has") && tester.contains("att"));
     match &*tester {
-        _ if !tokens[name].is_any(&NAMES) => None,
+        _ if !is_annotation && !tokens[name].is_any(&NAMES) => None,
         "__has_cpp_attribute" | "__has_c_attribute" => qualified.then_some((at..name + 2, "1")),
         _ => is_test.then_some((at + 2..name + 1, if qualified { "gnu::cold" } else { "cold" })),
     }

@@ -11,6 +11,7 @@ pub mod block_names;
 mod cas_loop;
 mod cpu;
 pub mod embed;
+pub mod enzyme;
 mod ir;
 mod marker;
 mod marks;

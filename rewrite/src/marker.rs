@@ -30,18 +30,24 @@ pub fn support(is_cxx: bool) -> (String, String) {
     ("__atomicc_at_run_time".into(), if is_cxx { "!__builtin_is_constant_evaluated()" } else { "1" }.into())
 }
 
-/// Where a block is written, or where the macro that holds it is used.
+/// Where a block or an instruction is written, or where the macro that holds it is used.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Location {
     pub file: Vec<u8>,
     pub line: usize,
+    /// Known for an instruction, but not for a block.
+    pub column: Option<usize>,
     /// Where its option list ends, which tells apart the blocks of one line.
     end_column: usize,
 }
 
 impl Location {
     pub(crate) fn of_line(file: Vec<u8>, line: usize) -> Location {
-        Location { file, line, end_column: 0 }
+        Location { file, line, column: None, end_column: 0 }
+    }
+
+    pub(crate) fn with_column(self, column: Option<usize>) -> Location {
+        Location { column, ..self }
     }
 }
 
@@ -66,7 +72,8 @@ impl<'a> Annotation<'a> {
     }
 }
 
-fn string(argument: &str, module: &Module) -> Option<Vec<u8>> {
+/// The text of the constant that an argument points to.
+pub fn string(argument: &str, module: &Module) -> Option<Vec<u8>> {
     let global = module.entity(&argument[symbols(argument, b'@').next()?])?;
     let (_, text) = global.text.split_once(" c\"")?;
     Some(unescape(text.split_once("\\00\"")?.0))
@@ -86,7 +93,7 @@ impl Marker {
             let file = string(call.arguments.get(2)?, module)?;
             Some(Marker {
                 options: Options::parse_block(&text).ok()?,
-                location: Location { file, line: number(3)?, end_column: number(0)? },
+                location: Location { file, line: number(3)?, column: None, end_column: number(0)? },
             })
         };
         read().map(Some).ok_or_else(|| Error::unreadable(line))

@@ -6,6 +6,8 @@ use crate::Location;
 pub enum Warning {
     /// An option has no effect where the user would expect one.
     Unreached,
+    /// Threads share an element whose gradient they were promised not to.
+    EnzymeRace,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

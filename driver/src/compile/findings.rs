@@ -62,7 +62,10 @@ impl Compile<'_> {
     pub(super) fn diagnostics_of(&mut self, mut notices: Vec<Notice>) -> Result<Vec<Diagnostic>> {
         notices.retain(|notice| self.level_of(notice.severity) != Level::Off);
         let is_unreached = |notice: &Notice| notice.severity == Severity::Warning(Warning::Unreached);
-        if notices.iter().any(|notice| is_unreached(notice) && notice.location.is_some()) {
+        if notices
+            .iter()
+            .any(|notice| is_unreached(notice) && notice.location.is_some() && self.overlay.has_blocks())
+        {
             let expansions = self.expansions()?;
             let system: HashSet<_> =
                 expansions.iter().filter(|block| block.in_system_header).map(|block| &block.file).collect();
@@ -75,8 +78,13 @@ impl Compile<'_> {
                 Severity::Warning(warning) => message + &self.options.warnings.suffix(warning),
                 Severity::Error => message,
             };
-            let position = location
-                .map(|at| Position::of_block(&at.file, at.line, None, self.source_of(&at.file).as_deref()));
+            let position = location.map(|at| {
+                let source = self.source_of(&at.file);
+                match at.column {
+                    Some(column) => Position::new(&at.file, at.line, column, source.as_deref()),
+                    None => Position::of_block(&at.file, at.line, None, source.as_deref()),
+                }
+            });
             Diagnostic { position, is_error: self.level_of(severity) == Level::Error, message }
         };
         Ok(notices.into_iter().map(diagnostic).collect())

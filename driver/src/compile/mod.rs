@@ -1,5 +1,6 @@
 //! Runs one front-end job: whole if nothing of ours concerns it, else in stages with the IR rewritten between.
 
+mod enzyme;
 mod findings;
 mod late;
 mod ordinary;
@@ -7,6 +8,7 @@ mod records;
 mod stages;
 mod strategy;
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Output};
 use std::sync::{Arc, OnceLock};
@@ -21,6 +23,7 @@ use crate::cc1::{Action, Cc1, Processor, Stage};
 use crate::diagnostics::Diagnostic;
 use crate::inputs::Inputs;
 use crate::overlay::{Overlay, mentions_prelude};
+use crate::plugins::Plugin;
 use crate::process::reported_failure;
 use crate::scratch::Scratch;
 use findings::Check;
@@ -58,6 +61,7 @@ pub struct Compile<'a> {
     records: Records,
     handover: Handover,
     progress: Progress,
+    plugins: OnceCell<Vec<Plugin>>,
 }
 
 impl<'a> Compile<'a> {
@@ -89,6 +93,7 @@ impl<'a> Compile<'a> {
             records: Records::default(),
             handover,
             progress,
+            plugins: OnceCell::new(),
         };
         let outcome = match continued.and_then(|before| before.tagged_ir.as_ref()) {
             Some(path) => {
@@ -162,6 +167,7 @@ impl<'a> Compile<'a> {
             is_whole_program: self.job.is_whole_program(),
             target: &target,
             target_regions: &self.handover.target_regions,
+            enzyme: self.enzyme_presence(),
         };
         let written =
             self.scratch.write_with("ll", |file| Ok(atomicc_rewrite::resolve(&ir, &settings, file)?));
@@ -187,7 +193,11 @@ impl<'a> Compile<'a> {
             self.progress = Progress::Unmarked;
             return Ok(Outcome { diagnostics, ..self.start(None)? });
         }
-        self.generate(output, &path, LateWork { has_tags: resolved.has_tags, needs_fusion }, diagnostics)
+        let work = LateWork { has_tags: resolved.has_tags, needs_fusion };
+        match resolved.gradients {
+            Some(gradients) => self.differentiate(gradients, output, &path, work, diagnostics),
+            None => self.generate(output, &path, work, diagnostics),
+        }
     }
 
     /// Runs the front end where no builtin is a macro of ours.

@@ -31,6 +31,7 @@ impl Compile<'_> {
         if !makes_ptx
             || uses_precompiled
             || self.overlay.may_have_atomics
+            || self.concerns_enzyme()
             || !self.overlay.substitutions().is_empty()
         {
             return Ok(Trial::NotMade);

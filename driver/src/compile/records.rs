@@ -26,7 +26,9 @@ impl Records {
             }
             Stage::Optimise(output) => Some(output),
             Stage::Back { .. } => job.job.output(),
-            Stage::Whole | Stage::Diagnose | Stage::Expand => return,
+            Stage::Whole | Stage::Diagnose | Stage::Expand | Stage::Simplify(_) | Stage::Differentiate(_) => {
+                return;
+            }
         };
         self.traces.extend(read(trace_path(job, output)).and_then(|text| serde_json::from_slice(&text).ok()));
         self.remarks.extend(read(remarks_path(job)).filter(|text| !text.is_empty()));

@@ -1,6 +1,6 @@
 //! Runs the compiler once, on the overlay or on our IR.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::Output;
@@ -13,6 +13,7 @@ use bstr::ByteSlice;
 use super::{Compile, LateFile};
 use crate::cc1::{Processor, SourceChanges, Stage};
 use crate::overlay::Guess;
+use crate::plugins::Plugin;
 use crate::{includes, process};
 
 impl Compile<'_> {
@@ -23,7 +24,12 @@ impl Compile<'_> {
         let arguments = if self.job.reads_source() {
             let marks =
                 if matches!(stage, Stage::Whole | Stage::Front(_)) { self.marks() } else { Marks::default() };
-            let listing = vec![includes::LIST_FLAG.into(), list.clone().into()];
+            let mut listing = vec![includes::LIST_FLAG.into(), list.clone().into()];
+            // Asking for the remarks of a pass that does not exist gives locations, and no debug information.
+            if matches!(stage, Stage::Front(_)) && self.needs_locations() && !self.job.has_prefixed("-Rpass=")
+            {
+                listing.push("-Rpass=atomicc-none".into());
+            }
             [overlay.arguments(self.job, stage, blocks, marks, self.scratch)?, listing].concat()
         } else {
             self.job.arguments(stage, &SourceChanges::default())
@@ -38,7 +44,10 @@ impl Compile<'_> {
         if matches!(stage, Stage::Expand) && self.job.has("-include-pch") {
             listed.extend(includes::precompiled_source(&output.stdout));
         }
+        let enzyme = |this: &Self| (this.concerns_enzyme(), this.needs_locations());
+        let before = enzyme(self);
         let stands = match self.overlay.add_includes(self.job, listed) {
+            _ if enzyme(self) != before => false,
             Guess::Right => true,
             Guess::TooFew => false,
             // Macros that nothing uses show only in an output that keeps macros.
@@ -63,14 +72,19 @@ impl Compile<'_> {
     /// Adds the stage's outcome to `output`.
     pub(super) fn run_on_ir(&mut self, stage: Stage, ir: &Path, output: &mut Output) -> Result<()> {
         let input = Input::File(ir.to_owned());
-        let arguments =
-            [self.job.arguments(stage, &SourceChanges::default()), self.in_place_of_the_front_end(stage)]
-                .concat();
+        let arguments = [self.job.arguments(stage, &SourceChanges::default()), self.added_to(stage)].concat();
         let latest = self.run_stage(stage, arguments, input)?;
         output.status = latest.status;
         output.stdout.extend(latest.stdout);
         output.stderr.extend(latest.stderr);
         Ok(())
+    }
+
+    fn added_to(&self, stage: Stage) -> Vec<OsString> {
+        match stage {
+            Stage::Simplify(_) | Stage::Differentiate(_) => self.plugin_arguments(stage),
+            _ => self.in_place_of_the_front_end(stage),
+        }
     }
 
     /// The options that do to a run on IR what the front end would have done to a whole compile.
@@ -84,17 +98,10 @@ impl Compile<'_> {
             job.processor() == Processor::Nvptx && job.fuses_freely() && is_optimised && !has_own_level;
         let fusion = fuses.then(|| ["-mllvm".into(), format!("{FUSION}=2").into()]);
         // A plugin such as Enzyme adds its passes when it sees source, or when it is named as a pass plugin.
-        let has_passes = |plugin: &&OsStr| {
-            job.reads_source()
-                && !matches!(stage, Stage::Back { is_optimised: true })
-                && !job.values("-fpass-plugin=").any(|other| other == *plugin)
-                && fs::read(job.locate(plugin.as_ref()))
-                    .is_ok_and(|code| code.contains_str("llvmGetPassPluginInfo"))
+        let has_passes = |plugin: &&Plugin| {
+            job.reads_source() && plugin.is_idle_on_ir && !matches!(stage, Stage::Back { is_optimised: true })
         };
-        let plugins = job
-            .values("-load")
-            .filter(has_passes)
-            .map(|plugin| ["-fpass-plugin=".as_ref(), plugin].join(OsStr::new("")));
+        let plugins = self.plugins().iter().filter(has_passes).map(Plugin::for_passes);
         fusion.into_iter().flatten().chain(plugins).collect()
     }
 

@@ -77,11 +77,17 @@ impl Compile<'_> {
             {
                 false
             }
+            Processor::Amdgpu | Processor::Cpu if self.concerns_enzyme() => true,
             Processor::Amdgpu => is_asked || may_have_marks || !self.job.reads_source(),
             Processor::Nvptx => true,
             Processor::Cpu | Processor::AmdSpirv => has_markers,
         };
         Ok(self.job.action() == Action::GenerateCode && (is_governed || self.misrecords_sources()))
+    }
+
+    /// Whether the front end has to give instructions their places in the source.
+    pub(super) fn needs_locations(&self) -> bool {
+        self.may_differentiate()
     }
 
     fn misrecords_sources(&self) -> bool {

@@ -12,7 +12,9 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context, Result};
-use atomicc_parser::{EXPANDED_BLOCK, Options, Scan, defines_any, scan, uses_are_valid};
+use atomicc_parser::{
+    EXPANDED_BLOCK, EnzymeUse, Options, Scan, annotation_uses_are_valid, defines_any, scan, uses_are_valid,
+};
 use atomicc_rewrite::source::{self, Blocks, MARKS_WITNESS, Substitution};
 use bstr::ByteSlice;
 
@@ -57,13 +59,11 @@ impl Source {
     /// `None` for a text that does not concern us.
     fn new(origin: Origin, original: Vec<u8>, is_drained: bool) -> Option<Source> {
         let scan = scan(&original);
-        (is_drained || scan.needs_expansion || !scan.sites.is_empty() || !scan.feature_tests.is_empty()).then(
-            || {
-                let (scaffolded, answered) =
-                    (source::scaffold(&original, &scan), source::answer_feature_tests(&original, &scan));
-                Source { origin, scan, original, scaffolded, answered, is_drained, is_guessed: false }
-            },
-        )
+        (is_drained || scan.enzyme.is_called || scan.has_findings()).then(|| {
+            let (scaffolded, answered) =
+                (source::scaffold(&original, &scan), source::answer_feature_tests(&original, &scan));
+            Source { origin, scan, original, scaffolded, answered, is_drained, is_guessed: false }
+        })
     }
 
     fn text(&self, blocks: Option<Blocks>) -> &[u8] {
@@ -204,7 +204,14 @@ impl<'a> Overlay<'a> {
 
     /// Whether no text that it has seen concerns us.
     pub fn is_empty(&self) -> bool {
-        self.sources.is_empty()
+        self.sources.iter().all(|source| !source.is_drained && !source.scan.has_findings())
+    }
+
+    pub fn enzyme_use(&self) -> EnzymeUse {
+        // A precompiled header does not keep its strings as text.
+        let precompiled = EnzymeUse::of(&self.precompiled);
+        let precompiled = EnzymeUse { is_annotated: precompiled != EnzymeUse::default(), ..precompiled };
+        self.sources.iter().fold(precompiled, |found, source| found.or(source.scan.enzyme))
     }
 
     pub fn has_blocks(&self) -> bool {
@@ -234,10 +241,16 @@ impl<'a> Overlay<'a> {
         let callees = Vec::from_iter(
             sites.flat_map(|site| &site.within).map(|(name, _)| name.as_str()).collect::<HashSet<_>>(),
         );
-        if macros.is_empty() && callees.is_empty() {
+        let annotating = self.sources.iter().flat_map(|source| &source.scan.annotation_macros);
+        let annotating: Vec<_> = annotating.map(String::as_str).collect();
+        if macros.is_empty() && callees.is_empty() && annotating.is_empty() {
             return false;
         }
-        let is_valid = |text: &[u8]| uses_are_valid(text, &macros) && !defines_any(text, &callees);
+        let is_valid = |text: &[u8]| {
+            uses_are_valid(text, &macros)
+                && annotation_uses_are_valid(text, &annotating)
+                && !defines_any(text, &callees)
+        };
         let mut files = self.seen.iter().filter_map(|path| read_regular_file(job, path));
         let definitions =
             job.values("-D").filter_map(|definition| Some(definition.as_bytes().split_once_str("=")?.1));

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
+use super::function::Header;
 use super::lex::{replace_symbols, split_list};
 use super::module::{Module, Patch};
 
@@ -19,7 +20,7 @@ const LOCAL_KINDS: [&str; 7] = [
 /// `function` with fresh copies of its subprogram and of all that lies within it.
 pub fn duplicate_debug_info(function: &str, patch: &mut Patch) -> String {
     let header = function.lines().next().unwrap_or_default();
-    let Some(subprogram) = header.split_once(" !dbg ").and_then(|(_, rest)| rest.split(' ').next()) else {
+    let Some(subprogram) = Header(header).subprogram() else {
         return function.to_owned();
     };
     let mut copier =
@@ -83,7 +84,7 @@ impl Copier<'_> {
     }
 }
 
-fn list_items(definition: &str) -> Vec<&str> {
+pub fn list_items(definition: &str) -> Vec<&str> {
     let items = definition
         .trim_start_matches("distinct ")
         .strip_prefix("!{")

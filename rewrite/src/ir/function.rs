@@ -25,6 +25,21 @@ impl<'a> Header<'a> {
         parenthesised(self.parts().2).map(|(parameters, _)| parameters).unwrap_or_default()
     }
 
+    /// The header with `group` as its function attributes.
+    pub fn with_attributes(&self, group: &str) -> String {
+        let rest = parenthesised(self.parts().2).map_or("", |(_, rest)| rest);
+        let mut words = split_list(rest, b' ');
+        words.retain(|word| !word.starts_with('#'));
+        let precedes = |word: &&&str| word.ends_with("unnamed_addr") || word.starts_with("addrspace(");
+        words.insert(words.iter().take_while(precedes).count(), group);
+        format!("{} {}", &self.0[..self.0.len() - rest.len()], words.join(" "))
+    }
+
+    /// The reference to its debug information.
+    pub fn subprogram(&self) -> Option<&'a str> {
+        self.0.rsplit_once(" !dbg ")?.1.split(' ').next()
+    }
+
     /// The type of a typed pointer to this function.
     pub fn pointer_type(&self) -> String {
         function_pointer_type(self.parts().0, &self.parameters())

@@ -24,6 +24,21 @@ pub fn location(line: &str) -> Option<&str> {
     split_list(line, b',').into_iter().find(|part| part.starts_with("!dbg "))
 }
 
+/// The reference that an instruction has for a kind of metadata such as `!noalias`.
+pub fn attachment<'a>(line: &'a str, kind: &str) -> Option<&'a str> {
+    let parts = line.contains(kind).then(|| split_list(line, b','))?;
+    parts.into_iter().find_map(|part| part.strip_prefix(kind)?.strip_prefix(' '))
+}
+
+/// `line` with this reference for that kind, or with none.
+pub fn with_attachment(line: &str, kind: &str, reference: Option<&str>) -> String {
+    let new = reference.map(|reference| format!(", {kind} {reference}")).unwrap_or_default();
+    match attachment(line, kind) {
+        Some(old) => line.replacen(&format!(", {kind} {old}"), &new, 1),
+        None => format!("{line}{new}"),
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Operand {
     pub ty: String,

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use super::function::Header;
-use super::lex::symbols;
+use super::lex::{split_list, symbols};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -172,8 +172,12 @@ impl<'a> Module<'a> {
     }
 
     pub fn attributes_of(&self, function: &Entity) -> &'a str {
-        let group = function.first_line().split(' ').find_map(|word| self.attribute_groups.get(word));
-        group.copied().unwrap_or_default()
+        self.attributes_on(function.first_line())
+    }
+
+    /// The group that a header or a call names.
+    pub fn attributes_on(&self, line: &str) -> &'a str {
+        line.split([' ', ',']).find_map(|word| self.attribute_groups.get(word)).copied().unwrap_or_default()
     }
 
     /// Judged by the functions' signatures and bodies, where one dialect never has the other's pointers.
@@ -197,10 +201,20 @@ impl<'a> Module<'a> {
         self.text.contains("blockaddress(")
     }
 
+    /// The definitions of the numbered nodes.
+    pub fn all_metadata(&self) -> &[&'a str] {
+        &self.metadata
+    }
+
     /// The definition of a node such as `!12`.
     pub fn metadata(&self, reference: &str) -> Option<&'a str> {
         self.metadata.get(reference.strip_prefix('!')?.parse::<usize>().ok()?).copied()
     }
+}
+
+/// The items of a group such as `{ nounwind "a"="b" }`.
+pub fn attribute_list(group: &str) -> Vec<&str> {
+    split_list(group.trim().trim_start_matches('{').trim_end_matches('}'), b' ')
 }
 
 /// Whether a function's attributes flush float denormals, so that a flushing add loses nothing.
@@ -220,16 +234,53 @@ pub struct Patch<'a> {
     replacements: Vec<(Range<usize>, String)>,
     declarations: BTreeSet<String>,
     new_metadata: Vec<String>,
+    new_groups: HashMap<String, usize>,
 }
 
 impl<'a> Patch<'a> {
     pub fn new(module: &'a Module<'a>) -> Self {
-        Patch { module, replacements: Vec::new(), declarations: BTreeSet::new(), new_metadata: Vec::new() }
+        Patch {
+            module,
+            replacements: Vec::new(),
+            declarations: BTreeSet::new(),
+            new_metadata: Vec::new(),
+            new_groups: HashMap::new(),
+        }
     }
 
     pub fn replace(&mut self, entity: &Entity, mut text: String) {
         text.shrink_to_fit();
         self.replacements.push((entity.span.clone(), text));
+    }
+
+    /// Gives a new definition to a node, which is one of [`Module::all_metadata`].
+    pub fn redefine(&mut self, node: &'a str, definition: String) {
+        let start = node.as_ptr().addr() - self.module.text.as_ptr().addr();
+        self.replacements.push((start..start + node.len(), definition));
+    }
+
+    /// Adds a line at the top level.
+    pub fn append(&mut self, line: String) {
+        self.declarations.insert(line);
+    }
+
+    /// The `#12` that stands for these function attributes.
+    pub fn add_attributes(&mut self, attributes: &[&str]) -> String {
+        // LLVM numbers groups densely, so none has a number as large as the text.
+        let next = self.module.text.len() + self.new_groups.len();
+        let number = *self.new_groups.entry(attributes.join(" ")).or_insert(next);
+        self.append(format!("attributes #{number} = {{ {} }}", attributes.join(" ")));
+        format!("#{number}")
+    }
+
+    /// As [`Module::metadata`], and for the nodes that were added too.
+    pub fn metadata(&self, reference: &str) -> Option<&str> {
+        let added =
+            reference.strip_prefix('!')?.parse::<usize>().ok()?.checked_sub(self.module.metadata.len());
+        match added {
+            Some(index) => Some(self.new_metadata.get(index)?.split_once(" = ")?.1),
+            None => self.module.metadata(reference),
+        }
     }
 
     /// Adds each `declare` line whose function the module lacks.
@@ -248,6 +299,12 @@ impl<'a> Patch<'a> {
         let reference = self.next_metadata(0);
         self.new_metadata.push(format!("{reference} = {definition}"));
         reference
+    }
+
+    pub fn into_text(self) -> String {
+        let mut text = Vec::with_capacity(self.module.text.len());
+        self.write(&mut text).expect("memory takes it");
+        String::from_utf8(text).expect("it is made of strings") + "\n"
     }
 
     pub fn write(mut self, output: &mut dyn Write) -> io::Result<()> {

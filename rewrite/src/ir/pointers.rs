@@ -47,7 +47,8 @@ impl<'a> Definitions<'a> {
         verdict
     }
 
-    fn sources(&self, pointer: &Operand) -> Option<Vec<Operand>> {
+    /// The pointers that this one is an offset or a cast of, or a choice among.
+    pub fn sources(&self, pointer: &Operand) -> Option<Vec<Operand>> {
         let value = &*pointer.value;
         let (opcode, operands) = match self.get(value) {
             Some(instruction) => {

@@ -1,7 +1,10 @@
 //! Who mentions whom in a module, and so who can lead to an atomic.
 
+use atomicc_parser::ENZYME_CALL;
+
 use super::api;
 use super::outline::Outlines;
+use crate::enzyme::is_gradient_call;
 use crate::ir::lex::symbols;
 use crate::ir::{Call, Entity, Kind, Module, is_atomic};
 use crate::reach::reachable;
@@ -101,8 +104,11 @@ fn may_have_atomic(text: &str) -> bool {
     ["atomic", "cmpxchg", " asm ", "@llvm.amdgcn.ds.f"].iter().any(|word| text.contains(word))
 }
 
+/// A gradient that Enzyme is yet to make counts.
 fn has_atomic(function: &Entity) -> bool {
-    may_have_atomic(function.text) && function.text.lines().any(performs_atomic)
+    let has = |test: fn(&str) -> bool| function.text.lines().any(test);
+    (may_have_atomic(function.text) && has(performs_atomic))
+        || (function.text.contains(ENZYME_CALL) && has(is_gradient_call))
 }
 
 fn calls_a_pointer(function: &Entity) -> bool {

@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use atomicc_parser::Key;
+use atomicc_parser::{ENZYME_CALL, Key};
 
 use super::api::{self, Api};
 use super::graph::{Graph, performs_atomic};
 use super::outline::Outlines;
-use super::{Notice, Severity};
+use super::{Flags, Notice, Severity};
+use crate::enzyme::is_gradient_call;
+use crate::ir::Entity;
 use crate::ir::lex::symbols;
 
 /// A block counts as one, however many instantiations it has.
@@ -25,7 +27,7 @@ pub fn notices(graph: &Graph, outlines: &Outlines) -> Vec<Notice> {
             let locations =
                 || outline.ancestry(outline.block_at[index]).map(|block| &outline.blocks[block].location);
             let through_calls = outline.options(index).get(Key::ThroughCalls);
-            if performs_atomic(line) {
+            if performs_atomic(line) || is_gradient_call(line) {
                 governing.extend(locations());
             }
             for span in symbols(line, b'@') {
@@ -51,6 +53,21 @@ pub fn notices(graph: &Graph, outlines: &Outlines) -> Vec<Notice> {
         ),
     };
     missed.into_iter().map(notice).collect()
+}
+
+/// Options cannot reach the atomics of an Enzyme that runs after us.
+pub fn later_gradients(graph: &Graph, flags: Flags) -> Option<Notice> {
+    let is_governed = |(index, entity): (usize, &Entity)| {
+        let may_be_governed = !flags.is_empty() || graph.reaches_block[index];
+        may_be_governed && entity.text.contains(ENZYME_CALL) && entity.text.lines().any(is_gradient_call)
+    };
+    graph.module.entities.iter().enumerate().any(is_governed).then(|| Notice {
+        location: None,
+        severity: Severity::UNREACHED,
+        message: "atomic options cannot reach the gradients of an Enzyme that runs later; \
+                  load it as a plugin here, or name it with -fatomic-enzyme="
+            .to_owned(),
+    })
 }
 
 fn describe(callee: &str) -> String {

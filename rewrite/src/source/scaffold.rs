@@ -2,16 +2,18 @@
 
 use std::ops::Range;
 
-use atomicc_parser::{EXPANDED_BLOCK, Hint, MACRO_STEM, Scan, Setting};
+use atomicc_parser::{ANNOTATIONS, EXPANDED_BLOCK, Hint, MACRO_STEM, Scan, Setting};
 
 use crate::marker;
 
 /// Each setting's letter, and the text that leaves and re-enters its specifier.
-const SETTINGS: [(Setting, char, &str, &str); 4] = [
+const SETTINGS: [(Setting, char, &str, &str); 6] = [
     (Setting::Alone, 'a', "", ""),
     (Setting::Brackets, 'b', "]]", "[["),
     (Setting::UsingClang, 'c', "]]", "[[using clang:"),
     (Setting::Gnu, 'g', "))", "__attribute__(("),
+    (Setting::Enzyme, 'e', "", ""),
+    (Setting::UsingEnzyme, 'f', "]] [[", "]] [[using enzyme:"),
 ];
 
 const HINTS: [(Option<Hint>, char, &str); 3] =
@@ -37,6 +39,11 @@ pub fn definitions(blocks: Blocks, is_cxx: bool) -> Vec<(String, String)> {
         Blocks::Named => Vec::new(),
     };
     for (setting, _, leave, enter) in SETTINGS {
+        if matches!(setting, Setting::Enzyme | Setting::UsingEnzyme) {
+            let body = format!("{leave} clang::annotate(\"{}\") {enter}", ANNOTATIONS[0]);
+            macros.push((macro_name(setting, None), body));
+            continue;
+        }
         for (hint, _, hint_text) in HINTS {
             let body = format!("{leave} {hint_text} {EXPANDED_BLOCK}(__VA_ARGS__) {enter}");
             macros.push((macro_name(setting, hint) + "(...)", body));

@@ -7,13 +7,14 @@ mod pointers;
 
 use std::collections::{HashMap, HashSet};
 
-use atomicc_parser::Options;
+use atomicc_parser::{Key, Options};
 
 use super::api::{self, Api};
 use super::context::Context;
 use super::graph::{Graph, performs_atomic};
 use super::outline::{Outline, Outlines};
 use super::{Notice, Resolved, Settings, Severity};
+use crate::enzyme::{Gradients, Notes, is_gradient_call};
 use crate::ir::lex::replace_symbols;
 use crate::ir::{Atomic, Builder, Entity, Kind, Linkage, Patch};
 use crate::tagging::{Ask, Tagger, Written, shortfall_message};
@@ -47,10 +48,17 @@ pub struct Instances<'a> {
     compared: HashSet<usize>,
     loops: loops::Loops<'a>,
     notices: Vec<Notice>,
+    /// For Enzyme, if we are to run it.
+    notes: Option<Notes>,
 }
 
 impl<'a> Instances<'a> {
-    pub fn new(graph: &'a Graph<'a>, outlines: &'a Outlines<'a>, settings: &'a Settings<'a>) -> Self {
+    pub fn new(
+        graph: &'a Graph<'a>,
+        outlines: &'a Outlines<'a>,
+        settings: &'a Settings<'a>,
+        notes: Option<Notes>,
+    ) -> Self {
         Instances {
             graph,
             outlines,
@@ -64,6 +72,7 @@ impl<'a> Instances<'a> {
             compared: HashSet::new(),
             loops: loops::Loops::default(),
             notices: Vec::new(),
+            notes,
         }
     }
 
@@ -84,7 +93,12 @@ impl<'a> Instances<'a> {
         }
         self.write_pending(patch)?;
         self.emit(variables, patch);
-        Ok(Resolved { has_tags: self.tagger.has_tags(), is_changed: self.is_changed, notices: self.notices })
+        Ok(Resolved {
+            has_tags: self.tagger.has_tags(),
+            is_changed: self.is_changed,
+            notices: self.notices,
+            gradients: self.notes.map(Gradients::new),
+        })
     }
 
     fn entity(&self, index: usize) -> &'a Entity<'a> {
@@ -134,7 +148,11 @@ impl<'a> Instances<'a> {
                     let operation = self.replace_loop(&site, self.entity(entity), &mut builder)?;
                     operation.or_else(|| self.redirect(&site, &mut builder))
                 };
-                replacements.extend(replacement.map(|text| (index, text)));
+                let noted = self.notes.as_mut().and_then(|notes| {
+                    let options = context.options(site.blocks, self.settings.flags);
+                    notes.note(replacement.as_deref().unwrap_or(line), site.blocks, options)
+                });
+                replacements.extend(noted.or(replacement).map(|text| (index, text)));
             }
             if marked.is_some() || !replacements.is_empty() {
                 function.replace_lines(replacements);
@@ -185,7 +203,7 @@ impl<'a> Instances<'a> {
             let index = self.graph.definition(name).filter(|&index| self.graph.reaches_atomic[index])?;
             if api::is_outlined(name) {
                 self.instance(index, site.context.continuing(site.blocks), site.origin)
-            } else if site.line[span.end..].starts_with('(') {
+            } else if site.line[span.end..].starts_with('(') || self.is_differentiated_through(site) {
                 self.notices.extend(self.out_of_reach(index, site));
                 self.callee(index, site)
             } else {
@@ -194,6 +212,12 @@ impl<'a> Instances<'a> {
         });
         self.redirect_pointer(&Site { line: &line, ..*site }, builder)
             .or_else(|| (line != site.line).then(|| line.into_owned()))
+    }
+
+    /// Whether the line gives Enzyme a function to run, inside a block that holds in all that it calls.
+    fn is_differentiated_through(&self, site: &Site) -> bool {
+        site.blocks.over(site.context.caller).get(Key::ThroughCalls) == Some(true)
+            && is_gradient_call(site.line)
     }
 
     /// Tells of a call that a block would govern, if only its callee could be copied.
