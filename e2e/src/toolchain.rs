@@ -23,6 +23,8 @@ pub struct Package {
     #[serde(default)]
     pub conda: Vec<String>,
     #[serde(default)]
+    pub pip: Vec<String>,
+    #[serde(default)]
     pub links: BTreeMap<PathBuf, PathBuf>,
 }
 

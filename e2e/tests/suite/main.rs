@@ -5,6 +5,7 @@ mod caches;
 mod cas_loops;
 mod cases;
 mod drop_in;
+mod enzyme;
 mod fidelity;
 mod hardware;
 mod libraries;
@@ -70,6 +71,7 @@ fn main() {
         caches::register,
         cas_loops::register,
         hardware::register,
+        enzyme::register,
         nests::register,
         strength::register,
         ptx::register,
