@@ -4,7 +4,7 @@
 
 struct NOATOMIC Type { int x; };                 // ERROR 1: only applies to functions and pointer parameters, not to a type
 typedef NOATOMIC float *Pointer;                 // ERROR 1: not to a type
-struct Unused { [[enzyme::noatomic]] float *p; }; // ERROR 1: not to a variable or a field
+struct Unused { [[enzyme::noatomic]] float *p; }; // ERROR 27: not to a variable or a field
 #if 0
 NOATOMIC int skipped;
 #endif

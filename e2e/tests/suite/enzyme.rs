@@ -334,7 +334,7 @@ fn later(sandbox: &Sandbox) {
 /// No packaged Enzyme reads most clangs' IR. Our own stages have to work on all, so they are run around `cat`.
 fn every_clang(sandbox: &Sandbox) {
     prepare(sandbox);
-    let target = if sandbox.clang.version % 2 == 0 { AMDGPU } else { NVPTX };
+    let target = if sandbox.clang.version.is_multiple_of(2) { AMDGPU } else { NVPTX };
     let ir = sandbox.atomicxx(&format!("{target} -O2 -S -emit-llvm -o - gradients.cu")).clean();
     let attributes = r#""enzyme_elementwise_read" "enzyme_noatomic""#;
     let on_parameter =
