@@ -15,8 +15,12 @@ use crate::cc1::Cc1;
 use crate::scratch::Scratch;
 use crate::{cache, process};
 
-const VERDICTS: [(Verdict, &str); 3] =
-    [(Verdict::Native, "native"), (Verdict::Loop, "loop"), (Verdict::Rejected, "rejected")];
+const VERDICTS: [(Verdict, &str); 4] = [
+    (Verdict::Native, "native"),
+    (Verdict::Loop, "loop"),
+    (Verdict::Combined, "combined"),
+    (Verdict::Rejected, "rejected"),
+];
 
 /// A backend that dies of one of these will do so every time.
 const CRASH_SIGNALS: [i32; 4] = [libc::SIGABRT, libc::SIGSEGV, libc::SIGILL, libc::SIGTRAP];

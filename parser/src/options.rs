@@ -11,6 +11,7 @@ pub enum Key {
     NoRemoteMemory,
     NoFineGrainedMemory,
     IgnoreDenormalMode,
+    Aggregate,
     ThroughCalls,
 }
 
@@ -18,11 +19,11 @@ struct Spelling {
     key: Key,
     on: &'static str,
     off: &'static str,
-    /// Clang 21's flags for on and off. A key without them exists in blocks only.
+    /// Clang 21's flags for on and off.
     flags: Option<[&'static str; 2]>,
 }
 
-const SPELLINGS: [Spelling; 4] = [
+const SPELLINGS: [Spelling; 5] = [
     Spelling {
         key: Key::NoRemoteMemory,
         on: "no_remote_memory",
@@ -41,11 +42,9 @@ const SPELLINGS: [Spelling; 4] = [
         off: "no_ignore_denormal_mode",
         flags: Some(["-fatomic-ignore-denormal-mode", "-fno-atomic-ignore-denormal-mode"]),
     },
+    Spelling { key: Key::Aggregate, on: "aggregate", off: "no_aggregate", flags: None },
     Spelling { key: Key::ThroughCalls, on: "through_calls", off: "no_through_calls", flags: None },
 ];
-
-/// Names that are set aside for options which this version cannot honour.
-const RESERVED: [&str; 2] = ["aggregate", "no_aggregate"];
 
 /// The options that take a scope or an order, each with an example.
 const VALUED: [(&str, &str); 2] = [("scope", "agent"), ("order", "relaxed")];
@@ -62,7 +61,7 @@ const FOREIGN_VALUES: [(&[&str], &str); 7] = [
 ];
 
 impl Key {
-    /// The keys that make a promise when on, and ask for safety when off.
+    /// The keys that choose the instruction. They make a promise when on, and ask for safety when off.
     pub const PROMISES: [Key; 3] = [Key::NoRemoteMemory, Key::NoFineGrainedMemory, Key::IgnoreDenormalMode];
     /// The promises about where the memory lives.
     pub const MEMORY: [Key; 2] = [Key::NoRemoteMemory, Key::NoFineGrainedMemory];
@@ -166,7 +165,7 @@ impl Options {
     #[must_use]
     pub fn only_safety(mut self) -> Options {
         (self.scope.ceiling, self.order.ceiling) = (None, None);
-        self.without_promises(&Key::PROMISES)
+        self.without_promises(&Key::PROMISES).without_promises(&[Key::Aggregate])
     }
 
     /// `name` is one of [`VALUED`].
@@ -262,7 +261,7 @@ impl Options {
 }
 
 fn flag_key(name: &str) -> Result<Key, Problem> {
-    let in_flags = || SPELLINGS.iter().filter(|spelling| spelling.flags.is_some());
+    let in_flags = || SPELLINGS.iter().filter(|spelling| spelling.key != Key::ThroughCalls);
     if name.is_empty() {
         return Err(error("expected an atomic option, such as 'no_remote_memory:on'".into(), name));
     }
@@ -293,9 +292,6 @@ fn expected_option(found: Option<&Token>) -> Problem {
 }
 
 fn unknown_option<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Problem {
-    if RESERVED.contains(&name) {
-        return error(format!("atomic option '{name}' is not supported by this version of atomicc"), name);
-    }
     let meant = nearest(name, known.chain(VALUED.map(|(name, _)| name)));
     error(format!("unknown atomic option '{name}'; did you mean '{meant}'?"), name)
 }
@@ -335,6 +331,13 @@ mod tests {
         let flag = "no_remote_memory:off,no_fine_grained_memory:off,no_remote_memory:on";
         assert_eq!(Options::parse_flag(flag), Ok(block));
         assert_eq!(Key::of_clang_flag("-fatomic-remote-memory"), Some((Key::NoRemoteMemory, false)));
+    }
+
+    #[test]
+    fn aggregate_is_a_promise_whose_opposite_asks_for_nothing() {
+        let [on, off] = ["aggregate", "no_aggregate"].map(|text| Options::parse_block(text).unwrap());
+        assert_eq!(["aggregate:on", "aggregate:off"].map(Options::parse_flag), [Ok(on), Ok(off)]);
+        assert!(on.makes_a_promise() && !off.makes_a_promise() && !off.asks_for_safety());
     }
 
     #[test]

@@ -6,6 +6,7 @@
 //!
 //! No file or process is touched here, and IR that is not edited is copied byte for byte.
 
+mod aggregate;
 pub mod amdgpu;
 pub mod block_names;
 mod cas_loop;
@@ -26,6 +27,7 @@ mod stand_ins;
 mod tagging;
 mod written_loops;
 
+pub use aggregate::{Aggregation, Obstacle};
 pub use ir::fusion;
 pub use marker::Location;
 pub use notice::{Notice, Severity, Warning};

@@ -8,6 +8,7 @@ use std::collections::HashSet;
 use atomicc_parser::{Key, Options};
 
 use crate::Error;
+use crate::aggregate::Aggregation;
 use crate::ir::Atomic;
 
 const TAG_PREFIX: &str = "atomicc:";
@@ -83,6 +84,7 @@ const STRENGTHS: [Strength; 3] = [Strength::AsWritten, Strength::Changed, Streng
 pub struct Request {
     pub stances: Stances,
     pub strength: Strength,
+    pub aggregation: Aggregation,
     /// The operation to aim for, if that is not just the instruction's own. Otherwise it is empty.
     pub operation: String,
     /// The real scope.
@@ -91,8 +93,8 @@ pub struct Request {
 
 impl Request {
     fn from_tag(tag: &str) -> Option<Request> {
-        let [letters, strength, operation, scope] =
-            Vec::from_iter(tag.strip_prefix(TAG_PREFIX)?.splitn(4, ':'))[..]
+        let [letters, strength, aggregation, operation, scope] =
+            Vec::from_iter(tag.strip_prefix(TAG_PREFIX)?.splitn(5, ':'))[..]
         else {
             return None;
         };
@@ -103,9 +105,17 @@ impl Request {
         Some(Request {
             stances: Stances(stances?.try_into().ok()?),
             strength: *STRENGTHS.get(strength.parse::<usize>().ok()?)?,
+            aggregation: Aggregation::from_number(aggregation.parse().ok()?)?,
             operation: operation.into(),
             scope: scope.into(),
         })
+    }
+
+    pub fn tag(&self) -> String {
+        let Request { stances, strength, aggregation, operation, scope } = self;
+        let rows = stances.0.iter().flat_map(|stance| LETTERS.iter().filter(move |row| row.0 == *stance));
+        let letters: String = rows.map(|row| row.1).collect();
+        format!("{TAG_PREFIX}{letters}:{}:{}:{operation}:{scope}", *strength as usize, aggregation.number())
     }
 
     /// The atomic on this line with its real scope back, if it has a tag.
@@ -118,6 +128,12 @@ impl Request {
             .and_then(|atomic| Request::from_tag(&atomic.scope).map(|request| (atomic, request)))
             .ok_or_else(|| Error::unreadable(line))?;
         Ok(Some((Atomic { scope: request.scope.clone(), ..atomic }, request)))
+    }
+
+    pub fn asks_for_aggregation(text: &str) -> bool {
+        let tags = memchr::memmem::find_iter(text.as_bytes(), TAG_PREFIX);
+        tags.filter_map(|at| Request::from_tag(text[at..].split('"').next()?))
+            .any(|request| request.aggregation == Aggregation::Asked)
     }
 
     pub fn is_in(text: &str) -> bool {
@@ -136,10 +152,7 @@ impl Tags {
 
     /// The text of `atomic`, carrying `request`, in the place of `line`.
     pub fn attach(&mut self, request: &Request, mut atomic: Atomic, line: &str) -> Result<String, Error> {
-        let Request { stances, strength, operation, scope } = request;
-        let rows = stances.0.iter().flat_map(|stance| LETTERS.iter().filter(move |row| row.0 == *stance));
-        let letters: String = rows.map(|row| row.1).collect();
-        atomic.scope = format!("{TAG_PREFIX}{letters}:{}:{operation}:{scope}", *strength as usize);
+        atomic.scope = request.tag();
         self.0.insert(atomic.scope.clone());
         if self.0.len() > MOST_TAGS {
             return Err(Error::TooManyRequests(MOST_TAGS));

@@ -14,7 +14,7 @@ void f() {
   [[clang::atomic("remote_memory")]] {} // ERROR 19: expected an atomic option, such as 'remote_memory'
   [[clang::atomic(remote_memory(1))]] {} // ERROR 19: takes no value
   [[clang::atomic(remote_memory fine_grained_memory)]] {} // ERROR 33: expected ','
-  [[clang::atomic(aggregate)]] {} // ERROR 19: 'aggregate' is not supported
+  [[clang::atomic(agregate)]] {} // ERROR 19: did you mean 'aggregate'
   [[clang::atomic(scope(agnet))]] {} // ERROR 25: invalid value 'agnet' for atomic option 'scope'; did you mean 'agent'\?
   [[clang::atomic(order)]] {} // ERROR 19: needs one value
   BLOCK(remote_memory, thru_calls) {} // ERROR 24: did you mean 'through_calls'\?

@@ -199,7 +199,7 @@ fn bad_flags(sandbox: &Sandbox) {
         ("-Xarch_device -fatomic=through_calls:on", "only be given in a block"),
         ("-fatomic=scope:gpu", "did you mean 'agent'?"),
         ("-fatomic=order", "needs a value"),
-        ("-fatomic=aggregate:on", "not supported"),
+        ("-fatomic=no_aggregate:on", "'aggregate' with the opposite value"),
         ("-fatomic-nonsense", "unknown argument"),
     ] {
         let outcome = sandbox.atomicxx(&format!("%bare --offload-arch=gfx90a -S {flag} k.hip"));

@@ -1,5 +1,6 @@
 //! The end-to-end tests. Each is named `group::test::clang-N`.
 
+mod aggregate;
 mod builds;
 mod caches;
 mod cas_loops;
@@ -70,6 +71,7 @@ fn main() {
         libraries::register,
         caches::register,
         cas_loops::register,
+        aggregate::register,
         hardware::register,
         enzyme::register,
         nests::register,

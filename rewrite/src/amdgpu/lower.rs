@@ -6,6 +6,7 @@ use std::io::Write;
 use atomicc_parser::Key;
 
 use super::architectures::Architecture;
+use super::lanes::Amdgpu;
 use super::probe::{Backend, Probe, UNSAFE_FP_ATTRIBUTE, Verdict};
 use super::spellings::{self, Circumstances, Spelling};
 use super::{GENERIC, GLOBAL, SHARED, Target, metadata, rules};
@@ -13,7 +14,7 @@ use crate::ir::{
     Atomic, Builder, Definitions, Function, Kind, Module, Operand, Patch, flushes_denormals, split_result,
 };
 use crate::request::{Promises, Request, Stance, Strength};
-use crate::{Error, cas_loop, stand_ins};
+use crate::{Error, aggregate, cas_loop, stand_ins};
 
 /// A tagged `atomicrmw`, with its real scope back.
 struct Tagged {
@@ -57,6 +58,7 @@ pub fn lower(
     output: &mut dyn Write,
 ) -> Result<(), Error> {
     let ir = stand_ins::reveal(ir)?;
+    let ir = aggregate::answer(&ir, &mut Amdgpu { target, backend })?;
     let module = Module::parse(&ir);
     let architecture = Architecture::named(&target.architecture);
     let entities: Vec<_> = module

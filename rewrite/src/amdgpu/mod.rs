@@ -6,6 +6,7 @@
 pub(crate) mod architectures;
 mod assembly;
 mod builtins;
+mod lanes;
 mod lower;
 pub(crate) mod metadata;
 mod probe;

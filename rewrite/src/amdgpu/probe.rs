@@ -20,6 +20,8 @@ pub trait Backend {
 pub enum Verdict {
     Native,
     Loop,
+    /// One lane does it for its whole wavefront.
+    Combined,
     /// It does not compile.
     Rejected,
 }
@@ -63,6 +65,14 @@ impl Probe {
         }
     }
 
+    /// An integer `rmw`, with the same address and value in all lanes.
+    pub(super) fn uniform(rmw: &Atomic) -> Probe {
+        let pointer = Operand::new(&rmw.pointer.ty, &format!("inttoptr (i64 256 to {})", rmw.pointer.ty));
+        let model = Atomic::relaxed(&rmw.operation, pointer, Operand::new(&rmw.value.ty, "1"), "agent");
+        let definition = format!("() {{\n  %result = {model}\n  ret void\n}}\n");
+        Probe { result_type: "void".into(), definition, declarations: Vec::new() }
+    }
+
     /// Tells this probe from every other.
     pub fn identity(&self) -> &str {
         &self.definition
@@ -84,6 +94,7 @@ impl Probe {
             assembly.split("\nprobe_").skip(1).map(|text| text.split(".Lfunc_end").next().unwrap_or(text));
         let verdict = |code: &str| match (code.contains("_atomic_"), code.contains("_atomic_cmpswap")) {
             (_, true) => Verdict::Loop,
+            (true, false) if code.contains("v_mbcnt_") => Verdict::Combined,
             (true, false) => Verdict::Native,
             (false, false) => Verdict::Rejected,
         };

@@ -5,8 +5,9 @@ use atomicc_parser::{Key, Options, Order, Scope};
 use super::architectures::Architecture;
 use super::probe::UNSAFE_FP_ATTRIBUTE;
 use super::{SHARED, Target, builtins, metadata, rules, scopes, spellings};
+use crate::aggregate::{self, Aggregation};
 use crate::ir::{Atomic, Builder, Call, Fence};
-use crate::request::{Request, Stances, Strength, Tags};
+use crate::request::{Promises, Request, Stances, Strength, Tags};
 use crate::tagging::{self, Ask};
 use crate::{Error, stand_ins};
 
@@ -46,10 +47,11 @@ impl tagging::Tagger for Tagger<'_> {
             "fsub" if has_promise => "fadd",
             _ => ask.written.stands_for,
         };
-        if strength == Strength::AsWritten && operation != "fadd" && !options.names_a_promise() {
+        let is_asked = options.names_a_promise() || Aggregation::asked_by(options) == Aggregation::Asked;
+        if strength == Strength::AsWritten && operation != "fadd" && !is_asked {
             return Ok(None);
         }
-        self.attach(atomic, Stances::new(options, |key| attached.has(key)), strength, operation, line)
+        self.attach(atomic, options, attached, strength, operation, line)
     }
 
     fn shortfall<'a>(&self, line: &'a str, options: Options) -> Option<&'a str> {
@@ -81,12 +83,19 @@ impl<'a> Tagger<'a> {
     fn attach(
         &mut self,
         rmw: Atomic,
-        stances: Stances,
+        options: Options,
+        assumed: Promises,
         strength: Strength,
         operation: &str,
         line: &str,
     ) -> Result<Option<String>, Error> {
-        let request = Request { stances, strength, operation: operation.into(), scope: rmw.scope.clone() };
+        let request = Request {
+            stances: Stances::new(options, |key| assumed.has(key)),
+            strength,
+            aggregation: Aggregation::asked_by(options),
+            operation: operation.into(),
+            scope: rmw.scope.clone(),
+        };
         self.tags.attach(&request, rmw, line).map(Some)
     }
 
@@ -100,8 +109,14 @@ impl<'a> Tagger<'a> {
     ) -> Result<Option<String>, Error> {
         let strength = scopes::settle(&mut rmw, ask);
         let is_ruled_out = self.is_ruled_out(&rmw, ask.options);
+        let is_shared = rmw.pointer.address_space() == SHARED;
+        // Lowering has to be able to give the instruction back.
+        let is_aggregated = Aggregation::asked_by(ask.options) == Aggregation::Asked
+            && aggregate::can_combine(&rmw)
+            && (rules::has_instruction(&rmw, false, self.architecture)
+                || (is_shared && rmw.operation == "fadd"));
         // A pair has no builtin for shared memory on every architecture, so its loop is left to lowering.
-        if is_ruled_out && !rmw.value.ty.starts_with('<') {
+        if is_ruled_out && !is_aggregated && !rmw.value.ty.starts_with('<') {
             return Ok(Some(builder.replace(line, &rmw.value.ty, |builder| {
                 spellings::safe_loop(builder, &rmw, self.architecture, builtins::on_shared_memory)
             })));
@@ -109,11 +124,11 @@ impl<'a> Tagger<'a> {
         let lacks_scope =
             self.architecture.dialect.is_some_and(|dialect| !dialect.scope_operand(&rmw).is_empty());
         let needs_scope = strength != Strength::AsWritten && lacks_scope && rmw.is_floating_point();
-        if is_ruled_out || (needs_scope && rmw.pointer.address_space() != SHARED) {
-            let stances = Stances::new(promising(ask.options, |_| true), |_| false);
-            let name = stand_ins::name_for(&rmw).unwrap_or_default();
-            let tagged = self.attach(rmw, stances, strength, name, line)?.as_deref().and_then(Atomic::parse);
-            return Ok(tagged
+        if is_ruled_out || is_aggregated || (needs_scope && !is_shared) {
+            let (options, name) =
+                (promising(ask.options, |_| true), stand_ins::name_for(&rmw).unwrap_or_default());
+            let tagged = self.attach(rmw, options, Promises::default(), strength, name, line)?;
+            return Ok((tagged.as_deref().and_then(Atomic::parse))
                 .map(|rmw| builder.replace(line, &rmw.value.ty, |builder| stand_ins::emit(builder, &rmw))));
         }
         let needs_fences = rmw.order != Order::Relaxed && ask.options.asks_for_safety();

@@ -85,6 +85,24 @@ impl Builder {
         Some(self.value(&atomic.result_type(), atomic))
     }
 
+    /// An instruction such as `add`. `right` is of the type of `left`.
+    pub fn binary(&mut self, opcode: &str, left: &Operand, right: &str) -> Operand {
+        self.value(&left.ty, format!("{opcode} {left}, {right}"))
+    }
+
+    pub fn compare(&mut self, predicate: &str, left: &Operand, right: &str) -> Operand {
+        self.value("i1", format!("icmp {predicate} {left}, {right}"))
+    }
+
+    pub fn select(&mut self, condition: &Operand, then: &Operand, otherwise: &Operand) -> Operand {
+        self.value(&then.ty, format!("select {condition}, {then}, {otherwise}"))
+    }
+
+    /// An unsigned integer in another width.
+    pub fn resize(&mut self, integer: &Operand, ty: &str) -> Operand {
+        self.cast(if integer.bits() < Operand::new(ty, "").bits() { "zext" } else { "trunc" }, integer, ty)
+    }
+
     pub fn negate(&mut self, value: &Operand) -> Operand {
         let Operand { ty, value } = value;
         self.value(
@@ -100,11 +118,21 @@ impl Builder {
 
     /// Calls an intrinsic and notes its declaration.
     pub fn call(&mut self, ty: &str, name: &str, arguments: &[&Operand]) -> Operand {
+        let call = self.declared_call(ty, name, arguments);
+        self.value(ty, call)
+    }
+
+    pub fn call_void(&mut self, name: &str, arguments: &[&Operand]) {
+        let call = self.declared_call("void", name, arguments);
+        self.emit(call);
+    }
+
+    fn declared_call(&mut self, ty: &str, name: &str, arguments: &[&Operand]) -> String {
         let list = |show: fn(&Operand) -> String| {
             arguments.iter().map(|argument| show(argument)).collect::<Vec<_>>().join(", ")
         };
         self.declarations.push(format!("declare {ty} @{name}({})", list(|argument| argument.ty.clone())));
-        self.value(ty, format!("call {ty} @{name}({})", list(Operand::to_string)))
+        format!("call {ty} @{name}({})", list(Operand::to_string))
     }
 
     pub fn start_block(&mut self, label: &str) {
@@ -120,6 +148,55 @@ impl Builder {
             self.start_block(&label);
         }
         self.block.clone().unwrap_or_default()
+    }
+
+    pub fn only_if(&mut self, condition: &Operand, then: impl FnOnce(&mut Builder)) {
+        let then = |builder: &mut Builder| {
+            then(builder);
+            []
+        };
+        self.when(condition, then, []);
+    }
+
+    /// What `then` gives where `condition` holds, and `otherwise` elsewhere.
+    pub fn when<const N: usize>(
+        &mut self,
+        condition: &Operand,
+        then: impl FnOnce(&mut Builder) -> [Operand; N],
+        otherwise: [Operand; N],
+    ) -> [Operand; N] {
+        let before = self.current_block();
+        let [body, join] = [(); 2].map(|()| self.fresh());
+        self.emit(format!("br {condition}, label %{body}, label %{join}"));
+        self.start_block(&body);
+        let (given, last) = (then(self), self.current_block());
+        self.emit(format!("br label %{join}"));
+        self.start_block(&join);
+        std::array::from_fn(|index| {
+            self.value(&given[index].ty, phi([(&given[index], &last), (&otherwise[index], &before)]))
+        })
+    }
+
+    /// Runs `step` on `first`, then on what it gave, for as long as the condition that it gives holds.
+    pub fn repeat<const N: usize>(
+        &mut self,
+        first: [Operand; N],
+        step: impl FnOnce(&mut Builder, &[Operand; N]) -> (Operand, [Operand; N]),
+    ) -> [Operand; N] {
+        let before = self.current_block();
+        let [body, done] = [(); 2].map(|()| self.fresh());
+        self.emit(format!("br label %{body}"));
+        self.start_block(&body);
+        let top = self.lines.len();
+        let current = first.each_ref().map(|value| Operand::new(&value.ty, &format!("%{}", self.fresh())));
+        let ((goes_on, next), last) = (step(self, &current), self.current_block());
+        self.emit(format!("br {goes_on}, label %{body}, label %{done}"));
+        let phis = (0..N).map(|index| {
+            format!("  {} = {}", current[index].value, phi([(&first[index], &before), (&next[index], &last)]))
+        });
+        self.lines.splice(top..top, phis);
+        self.start_block(&done);
+        next
     }
 
     /// `condition ? then : otherwise`, with a value if both sides give one.
@@ -139,12 +216,11 @@ impl Builder {
         self.emit(format!("br label %{join}"));
         self.start_block(&join);
         let ((first, first_block), (second, second_block)) = first.zip(second)?;
-        Some(self.value(
-            &first.ty,
-            format!(
-                "phi {} [ {}, %{first_block} ], [ {}, %{second_block} ]",
-                first.ty, first.value, second.value
-            ),
-        ))
+        Some(self.value(&first.ty, phi([(&first, &first_block), (&second, &second_block)])))
     }
+}
+
+/// Each value comes with the label of the block that gives it.
+fn phi([(first, first_block), (second, second_block)]: [(&Operand, &str); 2]) -> String {
+    format!("phi {} [ {}, %{first_block} ], [ {}, %{second_block} ]", first.ty, first.value, second.value)
 }

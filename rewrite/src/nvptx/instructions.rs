@@ -13,6 +13,8 @@ pub const ORDERS: Since = Since(70, 0);
 pub const CLUSTERS: Since = Since(90, 0);
 /// `fence.acquire` and `fence.release`.
 pub const ONE_WAY_FENCES: Since = Since(90, 86);
+/// `match` and `activemask`.
+pub const LANE_INSTRUCTIONS: Since = Since(70, 62);
 const WIDE_LOGIC: Since = Since(32, 0);
 
 impl Target {

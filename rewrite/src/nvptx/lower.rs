@@ -6,6 +6,7 @@ use std::io::Write;
 use atomicc_parser::Key;
 
 use super::acquires::Acquires;
+use super::lanes::Nvptx;
 use super::memory::Memories;
 use super::spell::{Circumstances, Speller};
 use super::{SHARED, Target, assembly};
@@ -13,11 +14,12 @@ use crate::ir::{
     Builder, Entity, Fence, Function, Kind, Module, Patch, flushes_denormals, has_fence, split_result,
 };
 use crate::request::{Request, Stance};
-use crate::{Error, Notice, cas_loop, resolve, stand_ins};
+use crate::{Error, Notice, aggregate, cas_loop, resolve, stand_ins};
 
 /// Replaces every tag that [`crate::resolve()`] put in `ir`. Returns the blocks that cannot be honoured.
 pub fn lower(ir: &str, target: &Target, output: &mut dyn Write) -> Result<Vec<Notice>, Error> {
     let ir = stand_ins::reveal(ir)?;
+    let ir = aggregate::answer(&ir, &mut Nvptx(target))?;
     let module = Module::parse(&ir);
     let speller = Speller { target, module: &module };
     let acquires = Acquires::of(&module);

@@ -5,6 +5,7 @@
 mod acquires;
 mod assembly;
 mod instructions;
+mod lanes;
 mod lower;
 mod memory;
 mod spell;

@@ -4,6 +4,7 @@ use atomicc_parser::Scope;
 
 use super::{assembly, name_of, scope_named};
 use crate::Error;
+use crate::aggregate::Aggregation;
 use crate::ir::{Atomic, Builder, Call, Fence, Operand, location};
 use crate::request::{Request, Stances, Strength, Tags};
 use crate::stand_ins::STAND_IN;
@@ -56,6 +57,7 @@ impl tagging::Tagger for Tagger {
         let request = Request {
             stances: Stances::new(ask.options, |_| false),
             strength: Strength::Changed,
+            aggregation: Aggregation::asked_by(ask.options),
             operation: operation.into(),
             scope: name_of(ask.scope(scope_named(&atomic.scope))).into(),
         };

@@ -104,7 +104,7 @@ impl Instances<'_> {
 
 /// Not the promise about denormals, which some clangs make of `-munsafe-fp-atomics`.
 fn replaces_loops(options: Options) -> bool {
-    promises_memory(options)
+    promises_memory(options) || options.get(Key::Aggregate) == Some(true)
 }
 
 fn promises_memory(options: Options) -> bool {
