@@ -81,6 +81,7 @@ ROW(message_compare_exchange, MessagePassing<Way::compare_exchange, agent>)
 ROW(message_exchanges, MessagePassing<Way::exchanges, agent>)
 ROW(message_fences, MessagePassing<Way::fences, agent>)
 ROW(message_blocks, MessagePassing<Way::blocks, agent>)
+ROW(message_arrivals, Arrivals)
 ROW(message_control, MessagePassing<Way::unordered, agent>)
 
 // The runner knows by `seq_cst` in the name that -fatomic=order:relaxed takes its promise away.

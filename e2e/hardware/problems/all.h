@@ -7,6 +7,7 @@
 #pragma once
 
 #include "allocator.h"
+#include "arrivals.h"
 #include "lock.h"
 #include "message_passing.h"
 #include "store_buffering.h"

@@ -14,9 +14,10 @@ template <Op op, class T, class Access, Form form> struct Updates {
   T operands[STEPS][LANES];
   T found[STEPS][LANES];
 
+  // A warp's lanes that share a cell are partly neighbours and partly not.
   static DEVICE u32 cell_of(u32 block, u32 thread, u32 step) {
-    u32 home = form == Form::shared ? block : (block + thread / 4) % BLOCKS;
-    return home * CELLS_PER_BLOCK + 3 * step + thread % 2;
+    u32 home = form == Form::shared ? block : (block + thread / 4 % 2 + thread / 32 * 2) % BLOCKS;
+    return home * CELLS_PER_BLOCK + 3 * step + (thread ^ thread / 2) % 2;
   }
 
 #ifndef RUNNER

@@ -11,8 +11,6 @@ namespace {
 
 void *driver;
 CUevent start, stop;
-CUdeviceptr memory;
-std::size_t capacity;
 
 void *symbol(const char *name) {
   if (void *found = dlsym(driver, name)) return found;
@@ -73,24 +71,27 @@ void *device::find_kernel(void *module, const char *name) {
   return kernel;
 }
 
-double device::launch(void *kernel, u32 rounds, const void *before, void *after, std::size_t size) {
-  if (size > capacity) {
-    if (capacity) CALL(cuMemFree, memory);
-    CALL(cuMemAlloc, &memory, size);
-    capacity = size;
-  }
-  void *arguments[] = {&memory, &rounds};
+device::Buffer::Buffer(std::size_t size) : size(size) {
+  CUdeviceptr allocated;
+  CALL(cuMemAlloc, &allocated, size);
+  start = reinterpret_cast<void *>(allocated);
+}
+device::Buffer::~Buffer() { DRIVER(cuMemFree)(address()); }
+void device::Buffer::clear() const { CALL(cuMemsetD8, address(), 0, size); }
+void device::Buffer::write(const void *from) const { CALL(cuMemcpyHtoD, address(), from, size); }
+void device::Buffer::read(void *to) const { CALL(cuMemcpyDtoH, to, address(), size); }
+
+double device::launch(void *kernel, u32 blocks, Arguments arguments) {
+  void *pointers[] = {&arguments[0], &arguments[1], &arguments[2], &arguments[3]};
   // Looked up here, where it is not timed.
   auto launch_kernel = DRIVER(cuLaunchKernel);
   auto record = DRIVER(cuEventRecord);
-  CALL(cuMemcpyHtoD, memory, before, size);
   require(record(start, nullptr), "cuEventRecord");
-  require(launch_kernel(static_cast<CUfunction>(kernel), BLOCKS, 1, 1, THREADS, 1, 1, 0, nullptr,
-                        arguments, nullptr),
+  require(launch_kernel(static_cast<CUfunction>(kernel), blocks, 1, 1, THREADS, 1, 1, 0, nullptr, pointers,
+                        nullptr),
           "cuLaunchKernel");
   require(record(stop, nullptr), "cuEventRecord");
   CALL(cuEventSynchronize, stop);
-  if (after) CALL(cuMemcpyDtoH, after, memory, size);
   float milliseconds;
   CALL(cuEventElapsedTime, &milliseconds, start, stop);
   return milliseconds * 1e3;

@@ -6,9 +6,6 @@
 namespace {
 
 hipEvent_t start, stop;
-// Coarse-grained, and the GPU's own, so that every promise about memory holds.
-void *memory;
-std::size_t capacity;
 
 #define CALL(name, ...) require(name(__VA_ARGS__), #name)
 
@@ -40,20 +37,20 @@ void *device::find_kernel(void *module, const char *name) {
   return found == hipSuccess ? kernel : nullptr;
 }
 
-double device::launch(void *kernel, u32 rounds, const void *before, void *after, std::size_t size) {
-  if (size > capacity) {
-    CALL(hipFree, memory);
-    CALL(hipMalloc, &memory, size);
-    capacity = size;
-  }
-  void *arguments[] = {&memory, &rounds};
-  CALL(hipMemcpy, memory, before, size, hipMemcpyHostToDevice);
+// Coarse-grained, and the GPU's own, so that every promise about memory holds.
+device::Buffer::Buffer(std::size_t size) : size(size) { CALL(hipMalloc, &start, size); }
+device::Buffer::~Buffer() { (void)hipFree(start); }
+void device::Buffer::clear() const { CALL(hipMemset, start, 0, size); }
+void device::Buffer::write(const void *from) const { CALL(hipMemcpy, start, from, size, hipMemcpyHostToDevice); }
+void device::Buffer::read(void *to) const { CALL(hipMemcpy, to, start, size, hipMemcpyDeviceToHost); }
+
+double device::launch(void *kernel, u32 blocks, Arguments arguments) {
+  void *pointers[] = {&arguments[0], &arguments[1], &arguments[2], &arguments[3]};
   CALL(hipEventRecord, start, nullptr);
-  CALL(hipModuleLaunchKernel, static_cast<hipFunction_t>(kernel), BLOCKS, 1, 1, THREADS, 1, 1, 0, nullptr,
-       arguments, nullptr);
+  CALL(hipModuleLaunchKernel, static_cast<hipFunction_t>(kernel), blocks, 1, 1, THREADS, 1, 1, 0, nullptr,
+       pointers, nullptr);
   CALL(hipEventRecord, stop, nullptr);
   CALL(hipEventSynchronize, stop);
-  if (after) CALL(hipMemcpy, after, memory, size, hipMemcpyDeviceToHost);
   float milliseconds;
   CALL(hipEventElapsedTime, &milliseconds, start, stop);
   return milliseconds * 1e3;

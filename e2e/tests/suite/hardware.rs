@@ -31,13 +31,16 @@ fn nvidia(sandbox: &Sandbox) {
 
     let is_ptx = |(path, _): &(std::path::PathBuf, _)| path.extension().is_some_and(|end| end == "ptx");
     let modules = Vec::from_iter(sandbox.files().into_iter().filter(is_ptx));
-    assert_eq!(modules.len(), 9, "{said}");
+    assert_eq!(modules.len(), 13, "{said}");
     let kernels_in = |ptx: &[u8]| String::from_utf8_lossy(ptx).matches(".entry ").count();
-    let all = modules.iter().map(|(_, ptx)| kernels_in(ptx)).max().unwrap();
     for (path, ptx) in &modules {
+        let beside = modules.iter().filter(|(other, _)| other.parent() == path.parent());
+        let all = beside.map(|(_, ptx)| kernels_in(ptx)).max().unwrap();
         let ptxas = toolchain::root().join("cuda/bin/ptxas");
         Outcome::of(&duct::cmd!(ptxas, "-O0", "-arch=sm_90", "-o", "/dev/null", sandbox.path(path))).clean();
         let is_ours = path.file_name().unwrap().to_string_lossy().starts_with("atomicc");
+        let matches_lanes = String::from_utf8_lossy(ptx).contains("activemask");
+        assert_eq!(matches_lanes, path.to_string_lossy().contains("aggregate"), "{}", path.display());
         assert!(kernels_in(ptx) >= if is_ours { all } else { all / 2 }, "{said}");
     }
 }
@@ -85,6 +88,22 @@ fn cpu(sandbox: &Sandbox) {
 
     assert_eq!(run("./atomicc-broken.so").code, WRONG);
     assert_eq!(run("./atomicc-empty.so").code, WRONG);
+
+    // A build may have several modules.
+    let kernels = kernels.replace("sources/", "sources/benchmark/");
+    sandbox.atomicxx(&format!("{kernels} -o atomicc-empty.more.so")).clean();
+    sandbox
+        .clangxx(&format!(r#"{kernels} -Isources -I. -DPLATFORM="broken.h" -o atomicc-broken.so"#))
+        .clean();
+    fs::copy(sandbox.path("atomicc-empty.more.so"), sandbox.path("other.so")).unwrap();
+    let report = run("--benchmark ./other.so ./atomicc-empty.so ./atomicc-empty.more.so").success();
+    assert!(report.contains("| large | Zipf | forces | ") && !report.contains(" - |"), "{report}");
+    let outcome = run("--benchmark ./atomicc-broken.so");
+    assert!(
+        outcome.code == WRONG && outcome.stdout.contains("| one cell | gradient | wrong |"),
+        "{outcome:?}"
+    );
+    assert_eq!(run("--benchmark ./atomicc-empty.so").code, WRONG);
 }
 
 fn histories(sandbox: &Sandbox) {

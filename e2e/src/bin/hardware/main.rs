@@ -10,6 +10,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 use atomicc_e2e::sandbox::{BINARIES, Sandbox};
 use atomicc_e2e::toolchain::{self, TOOLCHAIN};
+use ptx::{AGGREGATE, BENCHMARK, CHECKS, RELAXED};
 
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/hardware");
 /// NVIDIA's driver makes one of these, on Linux and under WSL.
@@ -51,26 +52,37 @@ fn write(folder: &Path) -> Result<()> {
             fs::copy(entry.path(), copy)?;
         }
     }
-    let modules = &folder.join("ptx");
-    fs::create_dir_all(modules)?;
     let versions = || TOOLCHAIN.clang.iter().map(|clang| clang.version);
+    let newest = versions().max();
     std::thread::scope(|scope| {
-        let versions = [versions().min(), Some(MIDDLE_CLANG), versions().max()].into_iter().flatten();
-        let jobs = Vec::from_iter(versions.map(|version| scope.spawn(move || write_ptx(version, modules))));
+        let versions = [versions().min(), Some(MIDDLE_CLANG), newest].into_iter().flatten();
+        let start = |version| scope.spawn(move || write_ptx(version, Some(version) == newest, folder));
+        let jobs = Vec::from_iter(versions.map(start));
         jobs.into_iter().try_for_each(|job| job.join().expect("atomicc compiles the kernels"))
     })
 }
 
 /// The runner tells by a file's name how it was built.
-fn write_ptx(version: u32, folder: &Path) -> Result<()> {
+fn write_ptx(version: u32, is_newest: bool, folder: &Path) -> Result<()> {
     let sandbox = Sandbox::new(toolchain::clang(version));
     std::os::unix::fs::symlink(SOURCES, sandbox.path("sources"))?;
-    for (name, ptx) in [
-        (format!("atomicc-{version}"), Ok(ptx::by_atomicc(&sandbox, ""))),
-        (format!("atomicc-{version}-relaxed"), Ok(ptx::by_atomicc(&sandbox, ptx::RELAXED))),
-        (format!("clang-{version}"), ptx::by_clang(&sandbox)),
-    ] {
+    let ours = |source, flags| ptx::by_atomicc(&sandbox, source, flags);
+    let mut modules = vec![
+        (format!("ptx/atomicc-{version}"), ours(CHECKS, "")),
+        (format!("ptx/atomicc-{version}-relaxed"), ours(CHECKS, RELAXED)),
+        (format!("ptx/clang-{version}"), ptx::by_clang(&sandbox, CHECKS)),
+    ];
+    if is_newest {
+        modules.extend([
+            (format!("ptx/atomicc-{version}-aggregate"), ours(CHECKS, AGGREGATE)),
+            (format!("benchmark/ptx/clang-{version}"), ptx::by_clang(&sandbox, BENCHMARK)),
+            (format!("benchmark/ptx/atomicc-{version}"), ours(BENCHMARK, "")),
+            (format!("benchmark/ptx/atomicc-{version}-aggregate"), ours(BENCHMARK, AGGREGATE)),
+        ]);
+    }
+    for (name, ptx) in modules {
         let path = folder.join(format!("{name}.ptx"));
+        fs::create_dir_all(path.parent().unwrap_or(folder))?;
         match ptx {
             Ok(ptx) => {
                 println!("{name}: {} kernels", ptx.matches(".entry ").count());

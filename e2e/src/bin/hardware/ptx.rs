@@ -4,20 +4,24 @@ use anyhow::{Result, bail};
 use atomicc_e2e::sandbox::{Outcome, Sandbox};
 use regex::{Captures, Regex};
 
+pub const CHECKS: &str = "sources/kernels.cu";
+pub const BENCHMARK: &str = "sources/benchmark/kernels.cu";
+
+pub const AGGREGATE: &str = "-fatomic=aggregate:on";
 pub const RELAXED: &str = "-fatomic=scope:agent,order:relaxed";
 
-const SOURCE: &str = "-x cuda --cuda-gpu-arch=sm_70 --cuda-device-only -nocudainc -nocudalib \
-    --cuda-path=/nonexistent -Xclang -target-feature -Xclang +ptx70 -std=c++17 -O2 -S -o - sources/kernels.cu";
+const FRONT_END: &str = "-x cuda --cuda-gpu-arch=sm_70 --cuda-device-only -nocudainc -nocudalib \
+    --cuda-path=/nonexistent -Xclang -target-feature -Xclang +ptx70 -std=c++17 -O2 -S -o -";
 const BACKEND: &str = "-cc1 -triple nvptx64-nvidia-cuda -target-cpu sm_70 -target-feature +ptx70 \
     -O2 -disable-llvm-passes -S -o - kernels.ll";
 
-pub fn by_atomicc(sandbox: &Sandbox, flags: &str) -> String {
-    sandbox.atomicxx(&format!("{SOURCE} {flags}")).clean()
+pub fn by_atomicc(sandbox: &Sandbox, source: &str, flags: &str) -> Result<String> {
+    Ok(sandbox.atomicxx(&format!("{FRONT_END} {source} {flags}")).clean())
 }
 
 /// Leaves out each kernel on which the backend crashes.
-pub fn by_clang(sandbox: &Sandbox) -> Result<String> {
-    let ir = output(sandbox.clangxx(&format!("{SOURCE} -emit-llvm")))?;
+pub fn by_clang(sandbox: &Sandbox, source: &str) -> Result<String> {
+    let ir = output(sandbox.clangxx(&format!("{FRONT_END} {source} -emit-llvm")))?;
     let definition = Regex::new(r"(?m)^define (?:dso_local )?((?:ptx_kernel )?void @(\w+)\()")?;
     let kernels = Vec::from_iter(definition.captures_iter(&ir).map(|found| found[2].to_owned()));
     let compile_without = |left_out: &[String]| {
