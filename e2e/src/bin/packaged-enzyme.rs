@@ -26,6 +26,9 @@ const PASSES: [(&str, usize); 4] = [
     ("_ZN4llvm18createVerifierPassE", 1),
 ];
 
+/// The passes need these, and do not register them.
+const ANALYSES: [&str; 5] = ["TargetLibraryInfoWrapperPass", "AAResultsWrapperPass", "TargetTransformInfoWrapperPass", "AssumptionCacheTracker", "ProfileSummaryInfoWrapperPass"];
+
 struct Package {
     /// The functions of LLVM's namespace, with their addresses.
     functions: Vec<(String, usize)>,
@@ -137,6 +140,11 @@ fn main() -> Result<()> {
         bail!("Enzyme cannot read this IR");
     }
 
+    let registry = llvm.call("_ZN4llvm12PassRegistry15getPassRegistryEv", &[])?;
+    for analysis in ANALYSES {
+        let name = format!("initialize{analysis}Pass");
+        llvm.call(&format!("_ZN4llvm{}{name}E", name.len()), &[registry])?;
+    }
     let passes = address(object());
     llvm.call("_ZN4llvm6legacy11PassManagerC1Ev", &[passes])?;
     for (constructor, argument) in PASSES {

@@ -109,8 +109,8 @@ fn assert_counts(assembly: &str, configuration: &str) {
     let functions = Functions::parse(assembly);
     for (name, shadows) in expectations() {
         let found = atomic_adds(&functions, name);
-        // Without optimisation each read of the source has its own, and a loop may be unrolled.
-        let is_exact = !configuration.contains("-O0") && !["cached", "either"].contains(&name);
+        // Unoptimised reads each have their own, a loop may be unrolled, and one instruction may serve two shadows.
+        let is_exact = !configuration.contains("-O0") && !["cached", "either", "helper_none"].contains(&name);
         let expected = shadows.split_whitespace().count();
         assert!(
             if is_exact || expected == 0 { found.len() == expected } else { !found.is_empty() },
@@ -126,7 +126,7 @@ fn counts(sandbox: &Sandbox) {
             sandbox.atomicxx(&format!("{configuration} {FILTER} -Wno-atomic-unreached -S -o - gradients.cu"));
         let assembly = outcome.clean();
         assert_counts(&assembly, &configuration);
-        assert_eq!(assembly.contains(".loc\t"), configuration.contains("-g"), "{configuration}");
+        assert_eq!(assembly.contains(".loc\t"), configuration.ends_with("-g"), "{configuration}");
         assert!(!assembly.contains("discriminator"), "{configuration}");
     }
 }
@@ -339,7 +339,7 @@ fn every_clang(sandbox: &Sandbox) {
     let attributes = r#""enzyme_elementwise_read" "enzyme_noatomic""#;
     let on_parameter =
         Regex::new(&format!(r"(?m)^define .*parameterPf\w+\([^,]+, [^,]+ {attributes} %")).unwrap();
-    assert!(on_parameter.is_match(&ir) && !ir.contains(".annotation"), "{ir}");
+    assert!(on_parameter.is_match(&ir) && !ir.contains("llvm.var.annotation"), "{ir}");
     let group = Regex::new(r"(?m)^define .*wholePf.* (#\d+)").unwrap().captures(&ir).unwrap()[1].to_owned();
     assert!(
         ir.lines().any(|line| line.starts_with(&format!("attributes {group} ")) && line.contains(attributes))

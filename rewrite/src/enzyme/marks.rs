@@ -103,7 +103,7 @@ fn number(scope: &str) -> Option<usize> {
 
 fn add_unit(patch: &mut Patch) -> (String, String) {
     const VERSION: &str = "!\"Debug Info Version\"";
-    let file = patch.add_metadata("!DIFile(filename: \"\", directory: \"\")");
+    let file = patch.add_metadata("!DIFile(filename: \"unknown\", directory: \"\")");
     let unit = patch.add_metadata(&format!(
         "distinct !DICompileUnit(language: DW_LANG_C, file: {file}, emissionKind: NoDebug)"
     ));

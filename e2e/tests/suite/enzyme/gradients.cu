@@ -70,10 +70,9 @@ static DEVICE NOATOMIC void moved(float *__restrict y, const float *__restrict x
 GRADIENT(moved, float, "")
 
 struct Row { double cell[12]; };
-static DEVICE APART double ends(const Row &row) { return row.cell[0] * row.cell[11]; }
 static DEVICE void copied(double *y, NOATOMIC const double *x, const double *w, int n) {
   Row mine = reinterpret_cast<const Row *>(x)[LANE];
-  y[LANE] = ends(mine) * w[0];
+  y[LANE] = mine.cell[n] * mine.cell[11] * w[0];
 }
 GRADIENT(copied, double, "dw")
 

@@ -4,13 +4,13 @@
 #define SIGNATURE(name) static DEVICE void name(float *__restrict y, const float *__restrict x, const float *w, int n)
 #define PROMISES no_fine_grained_memory, ignore_denormal_mode
 
-SIGNATURE(silent) { y[LANE] = x[0]; }
+SIGNATURE(silent) { y[LANE] = x[0] * 3; }
 GRADIENT(silent, float)
 
-SIGNATURE(fast) { [[clang::atomic(PROMISES)]] { y[LANE] = x[0]; } }
+SIGNATURE(fast) { [[clang::atomic(PROMISES)]] { y[LANE] = x[0] * 3; } }
 GRADIENT(fast, float)
 
-SIGNATURE(safe) { [[clang::atomic(fine_grained_memory)]] { y[LANE] = x[0]; } }
+SIGNATURE(safe) { [[clang::atomic(fine_grained_memory)]] { y[LANE] = x[0] * 3; } }
 GRADIENT(safe, float)
 
 SIGNATURE(fast_and_silent) {
@@ -31,7 +31,7 @@ SIGNATURE(safe_merged) {
   float own;
   if (LANE & 1) [[clang::atomic(fine_grained_memory)]] { own = x[1]; }
   else [[clang::atomic(PROMISES)]] { own = w[2]; }
-  y[LANE] = own;
+  y[LANE] = own * own;
 }
 GRADIENT(safe_merged, float)
 
@@ -45,7 +45,7 @@ GRADIENT(fast_through_calls, float)
 SIGNATURE(silent_in_callees) { [[clang::atomic(PROMISES)]] { y[LANE] = first(x) * second(w, n); } }
 GRADIENT(silent_in_callees, float)
 
-SIGNATURE(safe_through_calls) { [[clang::atomic(fine_grained_memory, through_calls)]] { y[LANE] = third(x); } }
+SIGNATURE(safe_through_calls) { [[clang::atomic(fine_grained_memory, through_calls)]] { y[LANE] = third(x) * 3; } }
 GRADIENT(safe_through_calls, float)
 
 // `silent` serves this kernel too.

@@ -37,6 +37,7 @@ struct Differentiate : PassInfoMixin<Differentiate> {
     }
     analyses.clear();
     clear(module);
+    module.getContext().setDiscardValueNames(false);
     SMDiagnostic problem;
     Linker::linkModules(module, parseIRFile(output, problem, module.getContext()));
     return PreservedAnalyses::none();
