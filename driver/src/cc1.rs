@@ -465,6 +465,12 @@ impl<'a> Cc1<'a> {
         let is_for_enzyme = matches!(stage, Stage::Simplify(_) | Stage::Differentiate(_));
         let reads_ir = is_for_enzyme || matches!(stage, Stage::Optimise(_) | Stage::Back { .. });
         let keeps = |flag: &&Flag| match flag.role {
+            // It adds only what the IR declares and lacks.
+            _ if is_for_enzyme && flag.name == "-mlink-builtin-bitcode" => {
+                matches!(stage, Stage::Simplify(_))
+            }
+            // With it, a library's functions are printed with names that clash.
+            _ if is_for_enzyme && flag.name == "-discard-value-names" => false,
             _ if is_for_enzyme && flag.belongs_to_the_optimiser() => false,
             // We verify the IR that we edited.
             Role::Everywhere => !(reads_ir && flag.name == "-disable-llvm-verifier"),

@@ -27,7 +27,13 @@ const PASSES: [(&str, usize); 4] = [
 ];
 
 /// The passes need these, and do not register them.
-const ANALYSES: [&str; 5] = ["TargetLibraryInfoWrapperPass", "AAResultsWrapperPass", "TargetTransformInfoWrapperPass", "AssumptionCacheTracker", "ProfileSummaryInfoWrapperPass"];
+const ANALYSES: [&str; 5] = [
+    "TargetLibraryInfoWrapperPass",
+    "AAResultsWrapperPass",
+    "TargetTransformInfoWrapperPass",
+    "AssumptionCacheTracker",
+    "ProfileSummaryInfoWrapperPass",
+];
 
 struct Package {
     /// The functions of LLVM's namespace, with their addresses.

@@ -21,6 +21,7 @@ pub fn register(suite: &mut Suite) {
     suite.add("enzyme::assembly", only(PAIRED), counts);
     suite.add("enzyme::options", only(PAIRED), options);
     suite.add("enzyme::warnings", only(PAIRED), warnings);
+    suite.add("enzyme::guarded", only(PAIRED), guarded);
     suite.add("enzyme::sdk", only(&[20]), sdk);
     suite.add("enzyme::plugin", only(&[20]), plugin);
     suite.add("enzyme::host", only(&[20]), host);
@@ -58,7 +59,10 @@ fn expectations() -> Vec<(&'static str, &'static str)> {
 /// GPU IR as a CPU runs it, with calls in place of the lane's number and of atomic adds.
 fn for_cpu(ir: &str) -> String {
     let edits = [
-        (r"(?m)^(target |attributes |!llvm\.module|!nvvm|@llvm\.|declare .*@llvm\.(nvvm|amdgcn)\.).*", ""),
+        (
+            r"(?m)^(target |attributes |!llvm\.module|!nvvm|@llvm\.|declare .*(@llvm\.(nvvm|amdgcn)\.|__enzyme_)).*",
+            "",
+        ),
         (r",? addrspace\(\d\)| #\d+|(amdgpu|ptx)_kernel ", ""),
         (r"(?m)^define (protected |dso_local |hidden )*(.*@_Z)", "define internal $2"),
         (r"internal (internal|linkonce_odr( hidden| dso_local)*)", "internal"),
@@ -146,7 +150,8 @@ fn options(sandbox: &Sandbox) {
         let functions = functions(&format!("{AMDGPU} {level} {flags}"));
         let names: Vec<_> = functions.iter().filter_map(|(name, _)| name.strip_prefix("gradient_")).collect();
         assert_eq!(names.len(), 11);
-        for name in names {
+        // Clang 23 makes the promises by default, where the source has an atomic.
+        for name in names.into_iter().filter(|&name| name != "safe_by_name" || sandbox.clang.version < 21) {
             let found = atomic_adds(&functions, name);
             let wants_native = name.starts_with("fast") || (!flags.is_empty() && !name.starts_with("safe"));
             let wants_loop = name.starts_with("safe") || (flags.is_empty() && name.contains("silent"));
@@ -204,6 +209,24 @@ fn warnings(sandbox: &Sandbox) {
     assert!(code == Some(1) && lines.len() == 2 && lines[0].contains("error"), "{lines:?}");
 }
 
+/// A thread that does not read an element must not write its shadow, not even to add zero.
+fn guarded(sandbox: &Sandbox) {
+    prepare(sandbox);
+    let source = r#"#include "gpu.h"
+        DEVICE float if_first(NOATOMIC const float &v) { return LANE % 4 == 0 ? v : 1; }
+        DEVICE void f(float *y, const float *x, const float *w, int n) { y[LANE] = if_first(x[LANE / 4]) * 3; }
+        GRADIENT(f, float)"#;
+    let ptx = sandbox.write("a.cu", source).atomicxx(&format!("{NVPTX} -O2 {FILTER} -S -o - a.cu")).clean();
+    let code = Functions::parse(&ptx).reachable_from("gradient_f");
+    let loads_by_block = code
+        .split("\n$L__")
+        .flat_map(|block| block.split(" bra "))
+        .map(|block| block.matches("ld.global").count());
+    let (is_atomic, loads) =
+        (code.contains("atom.") || code.contains("red."), Vec::from_iter(loads_by_block));
+    assert!(!is_atomic && loads[0] == 0 && loads.iter().sum::<usize>() >= 3, "{code}");
+}
+
 /// Host and device, with the vendors' headers and the device libraries, which Enzyme knows by name.
 fn sdk(sandbox: &Sandbox) {
     prepare(sandbox);
@@ -211,7 +234,7 @@ fn sdk(sandbox: &Sandbox) {
         template <class... A> __device__ void __enzyme_autodiff(void *, A...);
         __device__ float cube(float v) { return v * v * v; }
         __device__ void body(float *y, [[enzyme::noatomic]] const float *x, const float *w) {
-          y[threadIdx.x] = expf(__ldg(x + threadIdx.x)) * cube(w[0]);
+          y[threadIdx.x] = sinf(__ldg(x + threadIdx.x)) * tanhf(cube(powf(2.5f, w[0])));
         }
         extern "C" __global__ void gradient_k(float *y, float *dy, float *x, float *dx, float *w, float *dw) {
           __enzyme_autodiff((void *)body, y, dy, x, dx, w, dw);
@@ -247,7 +270,7 @@ fn plugin(sandbox: &Sandbox) {
         DEVICE void f(float *y, const float *x, const float *w, int n) { y[LANE] = x[0]; }\nGRADIENT(f, float)\n";
     let with_atomic = format!("{unannotated}KERNEL void k(int *p) {{ __nvvm_atom_add_gen_i(p, 1); }}");
     sandbox.write("plain.cu", unannotated).write("atomic.cu", with_atomic);
-    let untouched = format!("{AMDGPU} -O2 -fpass-plugin=./plugin.so -S -o - plain.cu");
+    let untouched = format!("{AMDGPU} -O2 -fpass-plugin=./plugin.so -fno-verbose-asm -S -o - plain.cu");
     assert_eq!(sandbox.atomicxx(&untouched), sandbox.clangxx(&untouched));
     sandbox.clangxx(&format!("{AMDGPU} -O2 -S -emit-llvm plain.cu -o plain.ll")).clean();
     for (arguments, instruction) in [

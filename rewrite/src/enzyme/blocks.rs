@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use atomicc_parser::{Key, Options};
 
 use super::is_gradient_call;
-use crate::ir::lex::{parenthesised, symbols};
+use crate::ir::lex::parenthesised;
 use crate::ir::{Call, Function, Kind, Module, Patch, attachment, list_items, opcode, with_attachment};
 
 /// It ends a line from [`Notes::note`] to [`Notes::attach`].
@@ -129,12 +129,10 @@ impl Notes {
         if !self.all.iter().any(|note| matches!(note, Note::Call(blocks) if passes_on(blocks))) {
             return inherited;
         }
-        let mentioned =
-            |text: &str| Vec::from_iter(symbols(text, b'@').filter_map(|name| module.index_of(&text[name])));
         let mut pending = Vec::new();
         for line in module.entities.iter().flat_map(|entity| entity.text.lines()) {
             if let (line, Some(Note::Call(blocks))) = self.split_note(line) {
-                let mut callees = mentioned(line);
+                let mut callees = module.mentions(line);
                 if Call::parse(line).is_some_and(|call| call.is_indirect()) {
                     callees.extend(0..module.entities.len());
                 }
@@ -147,7 +145,7 @@ impl Notes {
             let raised = safer(inherited[index], asked);
             if std::mem::replace(&mut inherited[index], raised) != raised {
                 pending.extend(
-                    mentioned(module.entities[index].text).into_iter().map(|callee| (callee, raised)),
+                    module.mentions(module.entities[index].text).into_iter().map(|callee| (callee, raised)),
                 );
             }
         }

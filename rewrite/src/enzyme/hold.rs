@@ -1,15 +1,14 @@
 //! Keeps the optimiser from what Enzyme and we have yet to see, and lets go afterwards.
 
-use std::collections::HashSet;
-
-use atomicc_parser::ENZYME_CALL;
+use std::borrow::Cow;
 
 use super::annotations::{ATTRIBUTES, has_attribute};
 use super::blocks::is_call_attribute;
-use crate::ir::lex::{split_list, symbols};
-use crate::ir::{Atomic, Entity, Header, Kind, Module, Patch, attribute_list};
-use crate::request::Request;
-use crate::resolve::is_device_library;
+use super::known;
+use super::math::{self, Companion};
+use crate::ir::lex::split_list;
+use crate::ir::{Atomic, Entity, Function, Header, Kind, Module, Patch, attribute_list};
+use crate::reach::reachable;
 
 /// We made the function `noinline`.
 const HELD: &str = "\"atomicc.held\"";
@@ -18,7 +17,7 @@ const WAS_FORCED: &str = "\"atomicc.alwaysinline\"";
 /// Enzyme knows it by its name or its address, so it is neither inlined nor copied.
 const KNOWN: &str = "\"atomicc.known\"";
 
-/// The variable that takes a held function's address, so that its parameters stay.
+/// The variable that takes a held function's address, so that it and its parameters stay.
 pub const HOLDER: &str = "@atomicc.held.";
 
 /// It starts the scope of a user's add that has no tag, which Enzyme's own would otherwise look like.
@@ -44,55 +43,70 @@ pub fn is_accumulation(atomic: &Atomic) -> bool {
 pub fn hold(ir: &str) -> String {
     let module = Module::parse(ir);
     let mut patch = Patch::new(&module);
-    let registered = registered_functions(&module);
-    let is_typed = module.has_typed_pointers();
-    for (index, entity) in
-        module.entities.iter().enumerate().filter(|(_, entity)| entity.kind == Kind::Function)
-    {
-        let (mut header, body) = (entity.first_line().to_owned(), &entity.text[entity.first_line().len()..]);
-        let group = module.attributes_of(entity);
-        let is_annotated = has_attribute(&header) || has_attribute(group);
-        let is_known = is_math(entity.name)
-            || registered.contains(entity.name)
-            || group.contains("\"enzyme_") && !is_annotated;
-        if is_known || is_annotated {
-            let mut attributes = attribute_list(group);
-            keep_from_inlining(&mut attributes);
-            attributes.extend(is_known.then_some(KNOWN));
-            let ty = if is_typed { Header(&header).pointer_type() } else { "ptr".into() };
-            patch.append(format!("{HOLDER}{index} = addrspace(1) global {ty} {}", entity.name));
-            header = Header(&header).with_attributes(&patch.add_attributes(&attributes));
-        } else if !body.contains(" fadd ") {
+    let known = known::functions(&module);
+    let is_annotated = |function: &Entity| {
+        has_attribute(function.first_line()) || has_attribute(module.attributes_of(function))
+    };
+    let functions = || module.entities.iter().enumerate().filter(|(_, entity)| entity.kind == Kind::Function);
+    let covered =
+        reachable(functions().filter(|(_, entity)| is_annotated(entity)).map(|(index, _)| index), |index| {
+            module.mentions(module.entities[index].text)
+        });
+    let mut held = Vec::new();
+    for (index, entity) in functions() {
+        let is_held = known.contains(entity.name) || is_annotated(entity);
+        if !is_held && !covered.contains(&index) && !entity.text.contains(" atomicrmw fadd ") {
             continue;
         }
-        patch.replace(entity, header + &String::from_iter(body.split_inclusive('\n').map(set_apart)));
+        let mut function = Function::parse(entity.text);
+        if is_held {
+            let mut attributes = attribute_list(module.attributes_of(entity));
+            keep_from_inlining(&mut attributes);
+            attributes.extend(known.contains(entity.name).then_some(KNOWN));
+            function.header =
+                Header(&function.header).with_attributes(&patch.add_attributes(&attributes)).into();
+            held.push((entity.name.to_owned(), Header(entity.first_line()).pointer_type()));
+        }
+        function.lines.iter_mut().for_each(set_apart);
+        let text = function.text();
+        patch.replace(entity, if covered.contains(&index) { without_speculation(&text) } else { text });
+    }
+    // Enzyme would declare the C library's name itself, with a linkage that no declaration may have.
+    for Companion { in_library, in_c, ty, parameters, .. } in math::companions(&module) {
+        for name in [in_library, in_c].into_iter().filter(|name| module.entity(name).is_none()) {
+            patch.append(format!("declare {ty} {name}({parameters})"));
+            held.push((name, format!("{ty} ({parameters})*")));
+        }
+    }
+    let is_typed = module.has_typed_pointers();
+    for (number, (name, ty)) in held.iter().enumerate() {
+        patch.append(format!(
+            "{HOLDER}{number} = addrspace(1) global {} {name}",
+            if is_typed { ty } else { "ptr" }
+        ));
     }
     patch.into_text()
 }
 
-/// Enzyme differentiates a device library's functions by name, and cannot differentiate their bodies.
-fn is_math(name: &str) -> bool {
-    is_device_library(name) && ["@__nv_", "@__ocml_"].iter().any(|prefix| name.starts_with(prefix))
-}
-
-/// Those with a custom derivative, or with one of Enzyme's other annotations.
-fn registered_functions<'a>(module: &Module<'a>) -> HashSet<&'a str> {
-    let registers = |entity: &&Entity| {
-        entity.kind == Kind::Variable
-            && (entity.name.contains(ENZYME_CALL) || entity.name == "@llvm.global.annotations")
+/// The optimiser moves a read of valid memory out of its condition. Every thread would then add to its shadow.
+fn without_speculation(function: &str) -> String {
+    let mut parts = function.split(" dereferenceable");
+    let first = parts.next().unwrap_or_default().to_owned();
+    let without_size = |part: &str| match part
+        .trim_start_matches("_or_null")
+        .strip_prefix('(')
+        .and_then(|size| size.split_once(')'))
+    {
+        Some((_, rest)) => rest.to_owned(),
+        None => format!(" dereferenceable{part}"),
     };
-    let names =
-        |entity: &Entity<'a>| symbols(entity.text, b'@').map(|name| &entity.text[name]).collect::<Vec<_>>();
-    module.entities.iter().filter(registers).flat_map(names).collect()
+    first + &String::from_iter(parts.map(without_size))
 }
 
-fn set_apart(line: &str) -> String {
-    let is_untagged = line.contains(" atomicrmw ") && !Request::is_in(line);
-    match is_untagged.then(|| Atomic::parse(line.trim_end())).flatten().filter(is_accumulation) {
-        Some(atomic) => {
-            Atomic { scope: format!("{WRITTEN}{}", atomic.scope), ..atomic }.in_place_of(line) + "\n"
-        }
-        None => line.to_owned(),
+fn set_apart(line: &mut Cow<str>) {
+    let atomic = line.contains(" atomicrmw ").then(|| Atomic::parse(line)).flatten();
+    if let Some(atomic) = atomic.filter(is_accumulation) {
+        *line = Atomic { scope: format!("{WRITTEN}{}", atomic.scope), ..atomic }.in_place_of(line).into();
     }
 }
 
@@ -112,8 +126,7 @@ pub fn without_summary(ir: &str) -> String {
 
 /// Lets the annotated functions be inlined before they are differentiated, now that their reads are marked.
 pub fn loosen(ir: &str) -> String {
-    let holders = |line: &str| line.starts_with(HOLDER).then(String::new);
-    let loosened = edit_attributes(&edit_lines(ir, holders), |attributes| {
+    let loosened = edit_attributes(ir, |attributes| {
         // What was inferred of the code does not hold of its gradient, which may call `malloc`.
         attributes.retain(|word| {
             !word.starts_with("\"amdgpu-no-") && !ATTRIBUTES.contains(word) && !is_call_attribute(word)
@@ -129,7 +142,8 @@ pub fn loosen(ir: &str) -> String {
 }
 
 pub fn release(ir: &str) -> String {
-    edit_attributes(ir, |attributes| {
+    let holders = |line: &str| line.starts_with(HOLDER).then(String::new);
+    edit_attributes(&edit_lines(ir, holders), |attributes| {
         if attributes.contains(&HELD) && !attributes.contains(&"optnone") {
             attributes.retain(|word| !matches!(*word, "noinline" | "alwaysinline"));
             attributes.extend(attributes.contains(&WAS_FORCED).then_some("alwaysinline"));

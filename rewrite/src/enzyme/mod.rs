@@ -13,7 +13,9 @@ pub(crate) mod annotations;
 mod blocks;
 mod derivation;
 mod hold;
+mod known;
 mod marks;
+mod math;
 mod reads;
 mod uniform;
 
@@ -87,8 +89,12 @@ impl Gradients {
 
     /// Takes Enzyme's output.
     pub fn finish(self, ir: &str, target: &Target) -> Result<Finished, Error> {
-        let mut finished =
-            accumulate::finish(&hold::release(ir), &self.marks, self.notes.of_unknown_read(), target)?;
+        let mut finished = accumulate::finish(
+            &math::use_library(&hold::release(ir)),
+            &self.marks,
+            self.notes.of_unknown_read(),
+            target,
+        )?;
         if finished.has_atomics {
             finished.notices.extend(self.doubts);
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::annotations::has_attribute;
 use super::blocks::{self, Notes, Surroundings};
-use super::derivation::Derivations;
+use super::derivation::{Derivations, read_address};
 use super::marks::{Access, Mark, Marks};
 use super::{hold, is_gradient_call};
 use crate::ir::lex::symbols;
@@ -17,6 +17,7 @@ use crate::{Notice, Severity};
 /// Each set of annotated parameters could ask for a copy. Past this many, a call keeps its atomics.
 const MOST_COPIES: usize = 64;
 
+const GLOBAL: &str = "it is of a global variable, which the optimiser may have every thread read";
 const MIXED: &str = "its address may also come from a pointer that is not annotated";
 const ESCAPED: &str =
     "an annotated pointer is stored in memory, and this address is loaded from there or from elsewhere";
@@ -173,7 +174,12 @@ impl Walker<'_> {
         for (number, (line, original)) in function.lines.iter_mut().zip(&originals).enumerate() {
             if let Some(&address) = derivation.reads.get(&number) {
                 let options = self.notes.of_read(self.module, original, context.surroundings);
-                let mark = Mark { access: context.cover.access(address), options };
+                let is_variable = || read_address(original).is_some_and(|address| !address.starts_with('%'));
+                let access = match context.cover.access(address) {
+                    Access::Exclusive if is_variable() => Access::InDoubt(GLOBAL),
+                    access => access,
+                };
+                let mark = Mark { access, options };
                 *line = self.marks.put(mark, line, &subprogram, &mut self.patch).into();
             } else if let Some(arguments) = derivation.arguments.get(&number)
                 && let Some((callee, copy)) = self.redirect(original, arguments, context)

@@ -153,6 +153,11 @@ impl<'a> Module<'a> {
         &self.text[..self.entities.first().map_or(self.text.len(), |first| first.span.start)]
     }
 
+    /// The entities that `text` names.
+    pub fn mentions(&self, text: &str) -> Vec<usize> {
+        symbols(text, b'@').filter_map(|name| self.index_of(&text[name])).collect()
+    }
+
     pub fn is_kernel(&self, function: &Entity) -> bool {
         Header(function.first_line()).has_kernel_convention() || self.listed_kernels.contains(function.name)
     }
