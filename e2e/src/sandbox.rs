@@ -102,18 +102,6 @@ impl Sandbox {
         self
     }
 
-    /// Writes a program `enzyme` that runs the real one for this clang, as `-fatomic-enzyme=` wants it.
-    pub fn write_enzyme(&self) -> &Self {
-        let package = toolchain::root().join(format!("pip/enzyme-for-{}", self.clang.version));
-        assert!(
-            package.is_dir(),
-            "{} is missing; run `cargo run --bin install-toolchains`",
-            package.display()
-        );
-        let filter = BINARIES.join("packaged-enzyme");
-        self.write_script("enzyme", &format!("exec '{}' '{}' \"$@\"", filter.display(), package.display()))
-    }
-
     pub fn write_script(&self, name: &str, commands: &str) -> &Self {
         // Another thread's child could inherit a file that we have open for writing, which then cannot be run.
         let write = duct::cmd!("sh", "-c", "cat > \"$0\" && chmod +x \"$0\"", self.path(name));

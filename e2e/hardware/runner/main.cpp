@@ -1,6 +1,7 @@
 // Checks and times the kernels of the modules that the arguments name. Those after `--benchmark` are for that.
 #include "benchmark.h"
 #include "builds.h"
+#include "gradients.h"
 #include "memory.h"
 #include "report.h"
 
@@ -77,7 +78,9 @@ int main(int count, char **arguments) try {
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
   std::printf("# Atomics on %s\n\n", device::open().c_str());
   bool has_passed = checked.empty() || run_checks(load_builds(checked));
-  has_passed &= timed.empty() || benchmark::run(load_builds(timed));
+  std::vector<Modules> timed_builds = load_builds(timed);
+  has_passed &= run_gradients(timed_builds);
+  has_passed &= timed.empty() || benchmark::run(timed_builds);
   std::puts(has_passed ? "\nAll of atomicc's kernels are right." : "\nSome of atomicc's kernels FAILED.");
   return has_passed ? PASSED : WRONG;
 } catch (const device::Absent &absence) {

@@ -1,17 +1,14 @@
 //! Gradients from the real Enzyme: their atomics in assembly, and their values on the CPU.
 
 use atomicc_e2e::assembly::{self, Functions};
+use atomicc_e2e::enzyme::{FILTER, HAS_PLUGIN, PAIRED, build_plugin, write_filter};
 use atomicc_e2e::sandbox::Sandbox;
 use regex::Regex;
 
 use crate::{Suite, every, is_exhaustive, only};
 
-/// The clangs whose IR a packaged Enzyme reads.
-const PAIRED: &[u32] = &[20, 23];
-
 const AMDGPU: &str = "%bare --offload-arch=gfx90a";
 const NVPTX: &str = "%ptx --cuda-gpu-arch=sm_70 -std=c++17";
-const FILTER: &str = "-fatomic-enzyme=./enzyme";
 const PROMISES: &str = "-fatomic=no_fine_grained_memory:on,ignore_denormal_mode:on";
 
 const GRADIENTS: &str = include_str!("enzyme/gradients.cu");
@@ -23,7 +20,7 @@ pub fn register(suite: &mut Suite) {
     suite.add("enzyme::warnings", only(PAIRED), warnings);
     suite.add("enzyme::guarded", only(PAIRED), guarded);
     suite.add("enzyme::sdk", only(&[20]), sdk);
-    suite.add("enzyme::plugin", only(&[20]), plugin);
+    suite.add("enzyme::plugin", only(&[HAS_PLUGIN]), plugin);
     suite.add("enzyme::host", only(&[20]), host);
     suite.add("enzyme::failures", only(&[20]), failures);
     suite.add("enzyme::later", only(PAIRED), later);
@@ -34,7 +31,7 @@ fn prepare(sandbox: &Sandbox) {
     sandbox.write("gpu.h", include_str!("enzyme/gpu.h")).write("gradients.cu", GRADIENTS);
     sandbox.write("options.cu", include_str!("enzyme/options.cu"));
     if PAIRED.contains(&sandbox.clang.version) {
-        sandbox.write_enzyme();
+        write_filter(sandbox);
     }
 }
 
@@ -254,10 +251,7 @@ fn sdk(sandbox: &Sandbox) {
 
 fn plugin(sandbox: &Sandbox) {
     prepare(sandbox);
-    sandbox.write("plugin.cpp", include_str!("enzyme/plugin.cpp"));
-    let build = r#"$CLANG --gcc-toolchain=/usr --ld-path=/usr/bin/ld -shared -fPIC -fno-rtti -DENZYME="\"$PWD/enzyme\"" \
-        -isystem "$TOOLCHAINS/conda/clang-$VERSION/include" plugin.cpp -o plugin.so"#;
-    sandbox.run(&sandbox.shell(build)).clean();
+    build_plugin(sandbox);
     for (target, load) in [(AMDGPU, "-fplugin=./plugin.so"), (NVPTX, "-fpass-plugin=./plugin.so")] {
         let configuration = format!("{target} -O2 {load}");
         assert_counts(

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
+use atomicc_e2e::assembly::Functions;
 use atomicc_e2e::sandbox::{Outcome, Sandbox};
 use atomicc_e2e::toolchain;
 
@@ -30,7 +31,15 @@ fn nvidia(sandbox: &Sandbox) {
     }
 
     let is_ptx = |(path, _): &(std::path::PathBuf, _)| path.extension().is_some_and(|end| end == "ptx");
-    let modules = Vec::from_iter(sandbox.files().into_iter().filter(is_ptx));
+    let (gradients, modules): (Vec<_>, Vec<_>) = sandbox
+        .files()
+        .into_iter()
+        .filter(is_ptx)
+        .partition(|(path, _)| path.to_string_lossy().contains("gradients"));
+    let gradients = Functions::parse(&String::from_utf8_lossy(&gradients[0].1));
+    let is_atomic =
+        |kernel| ["atom.", "red."].iter().any(|word| gradients.reachable_from(kernel).contains(word));
+    assert_eq!(["enzyme_atomic", "enzyme_annotated"].map(is_atomic), [true, false]);
     assert_eq!(modules.len(), 13, "{said}");
     let kernels_in = |ptx: &[u8]| String::from_utf8_lossy(ptx).matches(".entry ").count();
     for (path, ptx) in &modules {

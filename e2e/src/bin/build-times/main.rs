@@ -7,9 +7,9 @@ mod timing;
 use std::fs;
 
 use atomicc_e2e::sandbox::Sandbox;
-use atomicc_e2e::toolchain;
+use atomicc_e2e::{enzyme, toolchain};
 
-use sources::{BLOCK, balanced, functions, kernels, without_atomics};
+use sources::{BLOCK, balanced, functions, gradients, kernels, without_atomics};
 use timing::{Comparison, compare};
 
 const HIP: &str = "%hip --offload-arch=gfx90a -O2 -w -c main.hip";
@@ -32,6 +32,7 @@ fn main() {
     benchmark.side_by_side();
     benchmark.project();
     benchmark.memory();
+    Benchmark { sandbox: Sandbox::new(toolchain::clang(enzyme::HAS_PLUGIN)), ..benchmark }.enzyme();
 }
 
 fn header(columns: &[&str]) {
@@ -170,6 +171,27 @@ impl Benchmark {
             });
             let times = compare(1, || _ = timing::time(&self.sandbox.shell(prepare)), &plain, &ours);
             println!("| {name} | {} |", ratios(&times));
+        }
+    }
+
+    fn enzyme(&self) {
+        header(&["compile", "size", TIMES]);
+        let with_plugin = &format!("{HIP} -fpass-plugin=./plugin.so");
+        for (size, count, rounds) in SIZES {
+            for (name, source, arguments, our_flags) in [
+                ("no gradient, `-fatomic-enzyme=`", kernels(count, ""), HIP, enzyme::FILTER),
+                ("gradients, plugin", gradients(count, ""), with_plugin, ""),
+                ("gradients, plugin, annotated", gradients(count, "[[enzyme::noatomic]]"), with_plugin, ""),
+            ] {
+                if self.wants(&format!("Enzyme: {name} {size}")) {
+                    if !self.sandbox.path("plugin.so").exists() {
+                        enzyme::build_plugin(&self.sandbox);
+                    }
+                    self.sandbox.write("main.hip", source);
+                    let times = self.compare(rounds, arguments, &format!("{our_flags} -parallel-jobs=1"));
+                    println!("| {name} | {size} | {} |", ratios(&times));
+                }
+            }
         }
     }
 

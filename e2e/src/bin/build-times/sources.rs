@@ -32,6 +32,26 @@ pub fn kernels(count: usize, block: &str) -> String {
     )
 }
 
+/// Kernels that each differentiate a function whose first input has `annotation`.
+pub fn gradients(count: usize, annotation: &str) -> String {
+    let kernel = |n| {
+        format!(
+            "__device__ float f{n}({annotation} const float *x, const float *w, int i) {{
+               float sum = 0;
+               for (int k = 0; k < 3; k++) sum += w[k] * x[3 * i + k] / ({n} + x[3 * i + k] * x[3 * i + k]);
+               return sum;
+             }}
+             __global__ void k{n}(const float *x, float *dx, const float *w, float *dw) {{
+               __enzyme_autodiff((void *)f{n}, x, dx, w, dw, int(blockIdx.x * blockDim.x + threadIdx.x));
+             }}\n"
+        )
+    };
+    format!(
+        "#include <hip/hip_runtime.h>\ntemplate <class... A> __device__ void __enzyme_autodiff(void *, A...);\n{}",
+        String::from_iter((1..=count).map(kernel))
+    )
+}
+
 pub fn without_atomics(count: usize) -> String {
     kernels(count, "").replace("atomicAdd(&grid[cell[i]], ", "grid[cell[i]] += (")
 }

@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
+use atomicc_e2e::enzyme::{FILTER, write_filter};
 use atomicc_e2e::sandbox::{BINARIES, Sandbox};
 use atomicc_e2e::toolchain::{self, TOOLCHAIN};
-use ptx::{AGGREGATE, BENCHMARK, CHECKS, RELAXED};
+use ptx::{AGGREGATE, BENCHMARK, CHECKS, GRADIENTS, RELAXED};
 
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/hardware");
 /// NVIDIA's driver makes one of these, on Linux and under WSL.
@@ -73,7 +74,9 @@ fn write_ptx(version: u32, is_newest: bool, folder: &Path) -> Result<()> {
         (format!("ptx/clang-{version}"), ptx::by_clang(&sandbox, CHECKS)),
     ];
     if is_newest {
+        write_filter(&sandbox);
         modules.extend([
+            (format!("benchmark/ptx/atomicc-{version}.gradients"), ours(GRADIENTS, FILTER)),
             (format!("ptx/atomicc-{version}-aggregate"), ours(CHECKS, AGGREGATE)),
             (format!("benchmark/ptx/clang-{version}"), ptx::by_clang(&sandbox, BENCHMARK)),
             (format!("benchmark/ptx/atomicc-{version}"), ours(BENCHMARK, "")),

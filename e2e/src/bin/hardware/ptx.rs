@@ -6,6 +6,7 @@ use regex::{Captures, Regex};
 
 pub const CHECKS: &str = "sources/kernels.cu";
 pub const BENCHMARK: &str = "sources/benchmark/kernels.cu";
+pub const GRADIENTS: &str = "sources/benchmark/gradients.cu";
 
 pub const AGGREGATE: &str = "-fatomic=aggregate:on";
 pub const RELAXED: &str = "-fatomic=scope:agent,order:relaxed";
