@@ -1,9 +1,11 @@
 //! Seeded token soup: nothing panics, no byte moves, and every attribute that is found is overwritten.
 
-use atomicc_parser::{MACRO_STEM, Options, Site, expansions, scan, uses_are_valid};
+use atomicc_parser::{
+    MACRO_STEM, Options, Site, annotation_uses_are_valid, expansions, scan, uses_are_valid,
+};
 use atomicc_rewrite::source::{Substitution, restore_diagnostics, scaffold};
 
-const PIECES: [&[u8]; 38] = [
+const PIECES: [&[u8]; 43] = [
     b"[[",
     b"]]",
     b"clang::",
@@ -21,6 +23,11 @@ const PIECES: [&[u8]; 38] = [
     b";",
     b"remote_memory",
     b"likely",
+    b"enzyme::noatomic",
+    b"using enzyme:",
+    b"noatomic",
+    b"annotate(\"enzyme_noatomic\")",
+    b"struct ",
     b"#define A ",
     b"#if ",
     b"# 7 \"f\" 3\n",
@@ -64,6 +71,7 @@ fn any_source_is_scaffolded_in_place() {
 
         expansions(&original);
         uses_are_valid(&original, &["A", "likely"]);
+        annotation_uses_are_valid(&original, &["A", "likely"]);
         restore_diagnostics(&scaffolded, &[Substitution { original: &original, scaffolded: &scaffolded }]);
         _ = (Options::parse_block(&shown), Options::parse_flag(&shown));
     }

@@ -240,7 +240,8 @@ fn through_calls(mut blocks: Options) -> Options {
 
 /// `options`, and all the safety that `other` asks for.
 fn safer(mut options: Options, other: Options) -> Options {
-    let refused = Key::PROMISES.into_iter().filter(|&key| other.get(key) == Some(false));
+    let refused =
+        Key::PROMISES.into_iter().chain([Key::Aggregate]).filter(|&key| other.get(key) == Some(false));
     refused.for_each(|key| options.set(key, Some(false)));
     options.scope.floor = options.scope.floor.max(other.scope.floor);
     options.scope.ceiling =
