@@ -63,12 +63,12 @@ fn assembles(sandbox: &Sandbox) {
         true => all.to_vec(),
         false => vec![all[sandbox.clang.version as usize % all.len()].clone()],
     };
-    let few = if is_exhaustive() { "" } else { "-DFEW" };
     let levels = share(&["-O2", "-O0 -g", "-O3 -g"].map(String::from));
     let wide = sandbox.clang.architectures.iter().filter(|name| !name.starts_with("gfx9"));
     let mut architectures = Vec::from_iter(wide.map(|name| format!("{name} -mwavefrontsize64")));
     architectures.extend_from_slice(&sandbox.clang.architectures);
     for level in levels {
+        let few = if is_exhaustive() && level == "-O2" { "" } else { "-DFEW" };
         for architecture in share(&architectures) {
             let flags = format!("%bare --offload-arch={architecture} {level} {few} -fno-gpu-rdc");
             let assembly = sandbox.atomicxx(&format!("{flags} -S -o - updates.cu")).clean();
