@@ -111,7 +111,7 @@ fn on_threads(sandbox: &Sandbox, gpu: &Gpu) {
     sandbox.write("check.cpp", include_str!("aggregate/check.cpp"));
     sandbox.write("lanes.h", include_str!("aggregate/lanes.h"));
     sandbox.clangxx("--gcc-toolchain=/usr -w -std=c++17 -pthread updates.ll check.cpp -o check").clean();
-    let trials = if is_exhaustive() { 40 } else { 6 };
+    let trials = if is_exhaustive() { 18 } else { 6 };
     let arguments = format!("{} {} {trials} {}", gpu.lanes, gpu.reach, sandbox.clang.version);
     let said = sandbox.run(&sandbox.command(sandbox.path("check"), &arguments)).success();
     assert!(said.ends_with("exact\n"), "{said}");

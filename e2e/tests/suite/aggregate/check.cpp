@@ -174,7 +174,7 @@ int main(int, char **arguments) {
   update = UPDATES, is_used = false;
   for (auto [pattern, name] : PATTERNS) {
     running = name;
-    double gain = gain_on(pattern, 3 * trials);
+    double gain = gain_on(pattern, trials * trials / 2);
     std::printf("%u lanes, reach %u, %s: %.2f updates for each atomic\n", width, reach, name, gain);
     CHECK(pattern != Pattern::one_cell || gain == reach);
     CHECK(pattern != Pattern::clustered || gain >= 8);
