@@ -72,11 +72,23 @@ impl Combiner<'_> {
     /// The cheap test. If it errs, that costs only time.
     fn sees_a_collision(&self, builder: &mut Builder, address: &Operand) -> Operand {
         let low = builder.resize(address, "i32");
-        let earlier = self.warp.before(builder, &self.warp.active);
-        let neighbour = self.warp.last(builder, &earlier);
-        let other = self.lanes.shuffle(builder, &self.warp, &low, &neighbour);
+        let partner = self.partner(builder);
+        let other = self.lanes.shuffle(builder, &self.warp, &low, &partner);
         let is_same = builder.compare("eq", &low, &other.value);
         self.any(builder, &is_same)
+    }
+
+    /// The active lane that this one compares addresses with. An odd lane looks 1 back, which finds runs. The even
+    /// ones look from 2 to 16 back, which finds addresses that recur with such a period.
+    fn partner(&self, builder: &mut Builder) -> Operand {
+        let Warp { active, lane } = &self.warp;
+        let is_odd = builder.cast("trunc", lane, "i1");
+        let half = builder.binary("lshr", lane, "1");
+        let skipped = builder.binary("and", &half, "15");
+        let far = builder.binary("sub", lane, &skipped.value);
+        let from = Warp { active: active.clone(), lane: builder.select(&is_odd, lane, &far) };
+        let earlier = from.before(builder, active);
+        from.last(builder, &earlier)
     }
 
     fn any(&self, builder: &mut Builder, condition: &Operand) -> Operand {

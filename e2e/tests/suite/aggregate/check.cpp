@@ -140,18 +140,15 @@ void random_trial(u32 trial) {
   run_warp(trial);
 }
 
-// Whole warps on the benchmark's indices. Returns the updates for each atomic issued.
-double gain_on(Pattern pattern, u32 warps) {
-  std::vector<u32> indices = indices_in(pattern, {"", warps * width, 1 << 10});
+// Runs whole warps. Returns the updates for each atomic issued.
+double gain_on(const std::vector<u32> &indices) {
   u32 issued = 0;
-  for (u32 warp = 0; warp < warps; warp++) {
+  for (u32 warp = 0; warp < indices.size() / width; warp++) {
     Branch branch;
     for (u32 lane = 0; lane < width; lane++) lanes[lane] = {&branch, memory + indices[warp * width + lane]};
     issued += run_warp(warp);
-    // All that lanes without collisions do together is the first test.
-    CHECK(pattern < Pattern::consecutive || lanes[0].exchanges <= 4);
   }
-  return double(warps * width) / issued;
+  return double(indices.size()) / issued;
 }
 
 int main(int, char **arguments) {
@@ -174,10 +171,18 @@ int main(int, char **arguments) {
   update = UPDATES, is_used = false;
   for (auto [pattern, name] : PATTERNS) {
     running = name;
-    double gain = gain_on(pattern, trials * trials / 2);
+    double gain = gain_on(indices_in(pattern, {"", trials * trials / 2 * width, 1 << 10}));
     std::printf("%u lanes, reach %u, %s: %.2f updates for each atomic\n", width, reach, name, gain);
     CHECK(pattern != Pattern::one_cell || gain == reach);
     CHECK(pattern != Pattern::clustered || gain >= 8);
+    // All that lanes without collisions do together is the first test.
+    CHECK(pattern < Pattern::consecutive || lanes[0].exchanges <= 3);
+  }
+  running = "interleaved";
+  for (u32 period = 2; period <= 16; period++) {
+    std::vector<u32> indices(width);
+    for (u32 lane = 0; lane < width; lane++) indices[lane] = lane % period;
+    CHECK(gain_on(indices) == double(reach) / period);
   }
   std::puts("exact");
   std::fflush(stdout);
