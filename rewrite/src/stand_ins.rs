@@ -70,7 +70,7 @@ pub fn reveal(ir: &str) -> Result<Cow<'_, str>, Error> {
 }
 
 /// Emits `operation` on the bits of `rmw`, taken as a `ty`. Returns the old value, in the type of `rmw`.
-fn retyped(
+pub fn retyped(
     builder: &mut Builder,
     rmw: &Atomic,
     operation: &str,

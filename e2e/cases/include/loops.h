@@ -56,6 +56,13 @@ UPDATE(atomic_fetch_min, long long, u64, a < b ? a : b)
 UPDATE(atomic_fetch_max, u32, u32, a > b ? a : b)
 UPDATE(atomic_fetch_min, float, u32, __builtin_fminf(a, b))
 UPDATE(atomic_fetch_max, double, u64, __builtin_fmax(b, a))
+// A NaN on either side makes it store its operand.
+UPDATE(atomic_fetch_min, double, u64, a < b ? a : b)
+INLINE float atomic_max_fetch(float *p, float v) {
+  float seen = load(p);
+  while (!(seen > v) && !replace(p, seen, v)) {}
+  return seen > v ? seen : v;
+}
 INLINE double atomic_add_fetch(double *p, double v) {
   double seen = load(p);
   while (!replace(p, seen, seen + v)) {}
@@ -65,7 +72,7 @@ INLINE double atomic_add_fetch(double *p, double v) {
 
 typedef _Float16 halves __attribute__((ext_vector_type(2)));
 struct half2 { halves both; };
-UPDATE(atomicAdd, half2, u32, {a.both + b.both})
+UPDATE(atomicAdd, half2, u32, {a.both + b.both.yx.yx})
 // Its copy constructor has it passed and returned in memory.
 template <class Half> struct Pair {
   Half x, y;

@@ -11,6 +11,7 @@ KERNEL returns_the_sum(double *p) { FAST { p[0] = desul::atomic_add_fetch(p + LA
 KERNEL maximum(double *p, double v) { FAST { p[0] = atomicMax(p + LANE, v); } } // NATIVE: max_f64
 KERNEL ranks_zeros(double *p, double v) { FAST { atomicMin(p + LANE, v); } } // NATIVE: min_f64
 KERNEL library_maximum(double *p, double v) { FAST { desul::atomic_fetch_max(p + LANE, v); } } // NATIVE: max_f64
+KERNEL stores_nan(double *p, double v) { FAST { desul::atomic_fetch_min(p + LANE, v); } } // NATIVE: min_f64
 KERNEL on_bits(float *p) { FAST { atomicMin(p + LANE, 2.f); } } // NATIVE: smin
 KERNEL wide_add(long long *p, long long v) { FAST { desul::atomic_fetch_add(p + LANE, v); } } // NATIVE: add_x2
 KERNEL wide_minimum(long long *p) { FAST { desul::atomic_fetch_min(p + LANE, 0); } } // NATIVE: smin_x2

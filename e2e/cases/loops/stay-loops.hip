@@ -13,6 +13,7 @@ UPDATE(atomicMaxOfPositives, int, u32, a < b && b > 0 ? b : a)
 UPDATE(atomicAddTwice, double, u64, a + b + b)
 UPDATE(atomicSubFrom, double, u64, b - a)
 UPDATE(atomicAddFirstHalf, half2, u32, (half2{halves{_Float16(a.both.x + b.both.x), a.both.y}}))
+UPDATE(atomicAddCrosswise, half2, u32, {a.both + b.both.yx})
 INLINE double atomicAddCounted(double *p, double v) {
   double seen = load(p);
   do ++calls;
@@ -35,6 +36,7 @@ KERNEL positives(int *p, int v) { FAST { RAJA::atomicMaxOfPositives(p + LANE, v)
 KERNEL twice(double *p, double v) { FAST { RAJA::atomicAddTwice(p + LANE, v); } } // LOOP
 KERNEL reversed(double *p, double v) { FAST { RAJA::atomicSubFrom(p + LANE, v); } } // LOOP
 KERNEL half_a_pair(half2 *p) { FAST { RAJA::atomicAddFirstHalf(p + LANE, *p); } } // LOOP
+KERNEL crosswise(half2 *p) { FAST { RAJA::atomicAddCrosswise(p + LANE, *p); } } // LOOP
 KERNEL side_effect(double *p, double v) { FAST { RAJA::atomicAddCounted(p + LANE, v); } } // LOOP
 KERNEL other_result(int *p, int v) { FAST { *p = RAJA::atomicMaxTellsIfItWon(p + LANE, v); } } // LOOP
 KERNEL safe(double *p, double v) { FAST { safeAtomicAdd(p + LANE, v); } } // LOOP

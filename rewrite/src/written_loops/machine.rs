@@ -226,6 +226,16 @@ impl<'p, 'a> Machine<'p, 'a> {
                 whole.get_mut(offset..offset + size)?.clone_from_slice(part.get(..size)?);
                 Some(whole)
             }
+            ("shufflevector", [first, second, mask]) => {
+                let size = self.module.element(split_type(first).0, 1)?.0;
+                let both = [self.evaluate(first, registers)?, self.evaluate(second, registers)?].concat();
+                let lanes = split_list(split_type(mask).1.strip_prefix('<')?.strip_suffix('>')?, b',');
+                let lane = |text| match literal_index(text) {
+                    Some(index) => both.chunks(size).nth(index).map(<[Byte]>::to_vec),
+                    None => Some(vec![Byte::Unknown; size]),
+                };
+                Some(lanes.into_iter().map(lane).collect::<Option<Vec<_>>>()?.concat())
+            }
             ("select", [condition, then, otherwise]) if condition.starts_with("i1 ") => self
                 .evaluate(if self.number(condition, registers)? == 1 { then } else { otherwise }, registers),
             ("freeze", [value]) => self.evaluate(value, registers),

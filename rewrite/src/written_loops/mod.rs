@@ -15,7 +15,6 @@ pub use state::Trail;
 
 use crate::ir::{Call, Operand};
 use machine::{Machine, passed_type};
-use samples::Bits;
 use state::{Exchange, State};
 use values::{Address, Base, Input, Term, Value};
 
@@ -27,13 +26,15 @@ const OPERATIONS: [(&[&str], &[&str]); 3] = [
 ];
 
 /// The operations that a loop may write as a choice, and the comparison of operand and cell on which it stores.
-const CHOICES: [(&str, &str, &str); 6] = [
-    ("min", "icmp", "slt"),
-    ("max", "icmp", "sgt"),
-    ("umin", "icmp", "ult"),
-    ("umax", "icmp", "ugt"),
-    ("fmin", "fcmp", "olt"),
-    ("fmax", "fcmp", "ogt"),
+const CHOICES: [(&str, &str, &str, Form); 8] = [
+    ("min", "icmp", "slt", Form::Plain),
+    ("max", "icmp", "sgt", Form::Plain),
+    ("umin", "icmp", "ult", Form::Plain),
+    ("umax", "icmp", "ugt", Form::Plain),
+    ("fmin", "fcmp", "olt", Form::IgnoresNaN { ranks_zeros: false }),
+    ("fmax", "fcmp", "ogt", Form::IgnoresNaN { ranks_zeros: false }),
+    ("fmin", "fcmp", "ult", Form::StoresOnNaN),
+    ("fmax", "fcmp", "ugt", Form::StoresOnNaN),
 ];
 
 /// What a call does.
@@ -43,16 +44,20 @@ pub struct Update {
     operation: &'static str,
     ty: &'static str,
     operand: Input,
-    /// For a float minimum or maximum that is written as a choice, and so leaves NaN in the cell.
-    choice: Option<FloatChoice>,
+    form: Form,
     returns: Returns,
 }
 
+/// How a loop differs from its operation. Only float minima and maxima do.
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum FloatChoice {
-    /// One zero never replaces the other.
-    KeepsZero,
-    RanksZeros,
+enum Form {
+    Plain,
+    /// It writes nothing if the cell or the operand is NaN. Unless it ranks zeros, one never replaces the other.
+    IgnoresNaN {
+        ranks_zeros: bool,
+    },
+    /// It stores its operand if that or the cell is NaN.
+    StoresOnNaN,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -166,11 +171,13 @@ impl Update {
             let types = types.iter().filter(|ty| Operand::new(ty, "").bits() == Some(size as u32 * 8));
             types.flat_map(|&ty| operations.iter().map(move |&operation| (operation, ty)))
         });
-        let (operation, ty, choice) = candidates.find_map(|(operation, ty)| {
-            let choice = if outcomes.compute(operation, ty) { None } else { outcomes.choose(operation)? };
-            Some((operation, ty, choice))
+        let (operation, ty, form) = candidates.find_map(|(operation, ty)| {
+            let computed = outcomes.compute(operation, ty).then_some(Form::Plain);
+            let mut choices = CHOICES.iter().filter(|row| row.0 == operation);
+            let form = computed.or_else(|| choices.find_map(|row| outcomes.choose(row.1, row.2, row.3)))?;
+            Some((operation, ty, form))
         })?;
-        Some(Update { exchange, operation, ty, operand, choice, returns })
+        Some(Update { exchange, operation, ty, operand, form, returns })
     }
 
     /// The way to the loop's compare-exchange, whose scope and order the operation is to have.
@@ -224,22 +231,19 @@ impl Outcomes<'_> {
         self.runs.iter().all(|run| run.state.stored.is_some() && results.contains(&run.state.stored))
     }
 
-    /// `Some` if each run leaves the one of its inputs that this operation is for. Floats get a [`FloatChoice`].
-    fn choose(&self, operation: &str) -> Option<Option<FloatChoice>> {
-        let &(_, opcode, predicate) = CHOICES.iter().find(|row| row.0 == operation)?;
-        let mut choice = (opcode == "fcmp").then_some(FloatChoice::KeepsZero);
+    /// `Some` if each run stores its operand just where this comparison holds, or between a float's two zeros.
+    fn choose(&self, opcode: &str, predicate: &str, mut form: Form) -> Option<Form> {
         for run in self.runs {
-            let [old, value] = [self.old, self.value].map(|input| run.state.sample_of(input));
-            let wanted = if value?.compare(opcode, predicate, old?)? { self.value } else { self.old };
-            if !run.is_same(self.left_by(run), wanted) {
-                let are_zeros = [old?, value?].into_iter().all(Bits::is_zero);
-                choice = Some(
-                    choice
-                        .filter(|_| are_zeros && self.left_by(run) == self.value)
-                        .and(Some(FloatChoice::RanksZeros))?,
-                );
-            }
+            let (old, value) = (run.state.sample_of(self.old)?, run.state.sample_of(self.value)?);
+            let wanted = if value.compare(opcode, predicate, old)? { self.value } else { self.old };
+            form = match form {
+                _ if run.is_same(self.left_by(run), wanted) => form,
+                _ if !old.is_zero() || !value.is_zero() || self.left_by(run) != self.value => return None,
+                Form::Plain => return None,
+                Form::IgnoresNaN { .. } => Form::IgnoresNaN { ranks_zeros: true },
+                Form::StoresOnNaN => form,
+            };
         }
-        Some(choice)
+        Some(form)
     }
 }

@@ -4,7 +4,7 @@ use atomicc_parser::Order;
 
 use super::machine::passed_type;
 use super::values::{Address, Base, Input};
-use super::{FloatChoice, Returns, Update};
+use super::{Form, Returns, Update};
 use crate::ir::{Atomic, Builder, Call, Operand, result_type, sequence};
 use crate::{cas_loop, stand_ins};
 
@@ -29,7 +29,7 @@ impl Update {
 
     /// Whether the replacement first loads the cell, and ends there unless its operand wins. Only a relaxed one may.
     pub fn looks_first(&self) -> bool {
-        self.choice.is_some()
+        matches!(self.form, Form::IgnoresNaN { .. })
     }
 
     /// The text for the call on `line`, with its atomics yet to be tagged.
@@ -56,18 +56,22 @@ impl Update {
             };
             let pointer = pointer_to(builder, &self.exchange.cell, self.ty, &arguments)?;
             let rmw = Atomic { pointer, value, ..self.operation() };
-            let old = match self.choice {
-                None => stand_ins::emit(builder, &rmw),
-                Some(choice) => look_first(builder, &rmw, choice, on_bits),
-            }?;
-            let result = match (self.returns, self.choice) {
-                (Returns::Nothing, _) => return None,
-                (Returns::Old, _) => old,
-                (Returns::New, None) => cas_loop::apply(builder, &rmw, &old)?,
-                (Returns::New, Some(choice)) => {
-                    let wins = wins(builder, &rmw, choice, &old);
-                    builder.value(self.ty, format!("select {wins}, {}, {old}", rmw.value))
+            let old = match self.form {
+                Form::Plain => stand_ins::emit(builder, &rmw),
+                Form::IgnoresNaN { ranks_zeros } => look_first(builder, &rmw, ranks_zeros, on_bits),
+                Form::StoresOnNaN => {
+                    let is_nan = is_nan(builder, &rmw.value);
+                    builder.branch(
+                        &is_nan,
+                        |builder| on_integer(builder, &rmw, "xchg"),
+                        |builder| stand_ins::emit(builder, &rmw),
+                    )
                 }
+            }?;
+            let result = match self.returns {
+                Returns::Nothing => return None,
+                Returns::Old => old,
+                Returns::New => self.form.new_value(builder, &rmw, old)?,
             };
             let Some(place) = result_place else {
                 return Some(builder.cast("bitcast", &result, &result_type));
@@ -79,45 +83,55 @@ impl Update {
     }
 }
 
+impl Form {
+    /// What the loop leaves where it finds `old`.
+    fn new_value(self, builder: &mut Builder, rmw: &Atomic, old: Operand) -> Option<Operand> {
+        let (stores_operand, otherwise) = match self {
+            Form::Plain => return cas_loop::apply(builder, rmw, &old),
+            Form::IgnoresNaN { ranks_zeros } => (wins(builder, rmw, ranks_zeros, &old), old),
+            Form::StoresOnNaN => (is_nan(builder, &rmw.value), cas_loop::apply(builder, rmw, &old)?),
+        };
+        Some(builder.value(&otherwise.ty, format!("select {stores_operand}, {}, {otherwise}", rmw.value)))
+    }
+}
+
 /// The loop leaves NaN in the cell, where the instructions may not. So they run only once a number has been seen.
-fn look_first(builder: &mut Builder, rmw: &Atomic, choice: FloatChoice, on_bits: bool) -> Option<Operand> {
-    let integer = rmw.value.integer_type();
-    let (pointer, bits) =
-        (typed(builder, &rmw.pointer, &integer), builder.cast("bitcast", &rmw.value, &integer));
-    let as_integer = |builder: &mut Builder, operation: &str, value: Operand, attachments: &[String]| {
-        let (operation, pointer, attachments) = (operation.into(), pointer.clone(), attachments.to_vec());
-        let old = builder.atomic(&Atomic {
-            operation,
-            pointer,
-            value,
-            attachments,
-            order: Order::Relaxed,
-            ..rmw.clone()
-        })?;
-        Some(builder.cast("bitcast", &old, &rmw.value.ty))
-    };
-    let seen = as_integer(builder, "load", Operand::new(&integer, ""), &[])?;
-    let wins = wins(builder, rmw, choice, &seen);
+fn look_first(builder: &mut Builder, rmw: &Atomic, ranks_zeros: bool, on_bits: bool) -> Option<Operand> {
+    let seen = on_integer(
+        builder,
+        &Atomic { order: Order::Relaxed, attachments: Vec::new(), ..rmw.clone() },
+        "load",
+    )?;
+    let wins = wins(builder, rmw, ranks_zeros, &seen);
     let update = |builder: &mut Builder| {
         let Some(&(_, positive, negative)) = ON_BITS.iter().find(|row| on_bits && row.0 == rmw.operation)
         else {
             return stand_ins::emit(builder, rmw);
         };
+        let bits = builder.cast("bitcast", &rmw.value, &rmw.value.integer_type());
         let is_negative = builder.value("i1", format!("icmp slt {bits}, 0"));
         builder.branch(
             &is_negative,
-            |builder| as_integer(builder, negative, bits.clone(), &rmw.attachments),
-            |builder| as_integer(builder, positive, bits.clone(), &rmw.attachments),
+            |builder| on_integer(builder, rmw, negative),
+            |builder| on_integer(builder, rmw, positive),
         )
     };
     builder.branch(&wins, update, |_| Some(seen.clone()))
 }
 
+fn on_integer(builder: &mut Builder, rmw: &Atomic, operation: &str) -> Option<Operand> {
+    stand_ins::retyped(builder, rmw, operation, &rmw.value.integer_type(), true)
+}
+
+fn is_nan(builder: &mut Builder, float: &Operand) -> Operand {
+    builder.value("i1", format!("fcmp uno {float}, {}", float.value))
+}
+
 /// Whether the operand of `rmw` is to replace `old`.
-fn wins(builder: &mut Builder, rmw: &Atomic, choice: FloatChoice, old: &Operand) -> Operand {
+fn wins(builder: &mut Builder, rmw: &Atomic, ranks_zeros: bool, old: &Operand) -> Operand {
     let relation = if rmw.operation == "fmin" { "lt" } else { "gt" };
     let is_better = builder.value("i1", format!("fcmp o{relation} {}, {}", rmw.value, old.value));
-    if choice == FloatChoice::KeepsZero {
+    if !ranks_zeros {
         return is_better;
     }
     let is_tied = builder.value("i1", format!("fcmp oeq {}, {}", rmw.value, old.value));

@@ -11,6 +11,7 @@ extern "C" bool is_private(void *) { return false; }
 #define BOTH(name, T) DECLARE(name, T) DECLARE(name##_as_written, T)
 BOTH(min_f32, float) BOTH(max_f32, float) BOTH(min_f64, double) BOTH(max_f64, double)
 BOTH(fmin_f32, float) BOTH(fmax_f64, double) BOTH(add_f64, double) BOTH(sub_f64, double) BOTH(sum_f64, double)
+BOTH(choose_f32, float) BOTH(choose_f64, double)
 BOTH(add_i64, int64_t) BOTH(min_i64, int64_t) BOTH(max_u32, uint32_t) DECLARE(add_pair, uint32_t) DECLARE(add_half, uint16_t)
 
 template <class T> bool same_bits(T a, T b) { return !std::memcmp(&a, &b, sizeof a); }
@@ -65,12 +66,15 @@ int main() {
   COMPARE(min_f32, same_bits), COMPARE(max_f32, same_bits), COMPARE(min_f64, same_bits), COMPARE(max_f64, same_bits);
   COMPARE(add_i64, same_bits), COMPARE(min_i64, same_bits), COMPARE(max_u32, same_bits);
   COMPARE(fmin_f32, same_number), COMPARE(fmax_f64, same_number);
+  COMPARE(choose_f32, same_number), COMPARE(choose_f64, same_number);
   COMPARE(add_f64, same_number), COMPARE(sub_f64, same_number), COMPARE(sum_f64, same_number);
 
   CHECK(left_by<float>(max_f32, 1, NAN) == 1 && std::isnan(left_by<float>(max_f32, -NAN, 1)));
   CHECK(left_by<double>(fmax_f64, 1, NAN) == 1 && left_by<double>(fmax_f64, NAN, 1) == 1);
   CHECK(std::signbit(left_by<float>(max_f32, -0.f, 0)) && std::signbit(left_by<double>(min_f64, 0, -0.)));
+  CHECK(std::isnan(left_by<double>(choose_f64, 1, NAN)) && left_by<double>(choose_f64, NAN, 1) == 1);
   check_no_write<float>(max_f32, 2, 1);
+  check_no_write<float>(choose_f32, 2, 1);
   check_no_write<double>(min_f64, 2, 2);
   check_no_write<double>(fmax_f64, 2, 1);
   check_no_write<double>(fmax_f64, 2, NAN);
