@@ -4,7 +4,7 @@ use atomicc_e2e::sandbox::{Outcome, Sandbox};
 
 use crate::libraries::nvidia_code;
 use crate::programs::{assert_atomics, disassemble};
-use crate::{Suite, only};
+use crate::{Suite, is_in_share, only};
 
 const AS_COMPILER: &str = "export ATOMICC_CLANG=$CLANG; COMPILER=atomicxx LAUNCHER=";
 const AS_LAUNCHER: &str = "COMPILER=$CLANG LAUNCHER=atomicc";
@@ -27,9 +27,15 @@ const CMAKE_LANGUAGES: [(&str, &str); 3] = [
 const FLAGS: &str = r#"export CXXFLAGS="$HIP_SDK -O2 -Qunused-arguments""#;
 
 pub fn register(suite: &mut Suite) {
-    for (generator_name, generator) in [("ninja", "Ninja"), ("make", "Unix Makefiles")] {
-        for (role_name, role) in [("compiler", AS_COMPILER), ("launcher", AS_LAUNCHER)] {
-            for (language, settings) in CMAKE_LANGUAGES {
+    let generators = [("ninja", "Ninja"), ("make", "Unix Makefiles")];
+    let roles = [("compiler", AS_COMPILER), ("launcher", AS_LAUNCHER)];
+    for (row, (generator_name, generator)) in generators.into_iter().enumerate() {
+        for (column, (role_name, role)) in roles.into_iter().enumerate() {
+            // Half of them still have each pair of generator, role and language.
+            let languages = CMAKE_LANGUAGES.into_iter().enumerate();
+            for (_, (language, settings)) in
+                languages.filter(|(layer, _)| is_in_share(row + column + layer, 2))
+            {
                 let environment = format!("{role} KERNELS={language} GENERATOR='{generator}'");
                 let name = format!("builds::cmake-{generator_name}-{}-{role_name}", language.to_lowercase());
                 suite.add(&name, only(&[19]), move |sandbox| {

@@ -7,11 +7,11 @@ use atomicc_e2e::sandbox::Sandbox;
 use regex::Regex;
 
 use crate::cases::CASES;
-use crate::{Suite, only};
+use crate::{Suite, every_third, only};
 
 pub fn register(suite: &mut Suite) {
     // Later backends make all of these loops themselves.
-    suite.add("cas-loops::amdgpu", |clang| clang.version <= 21, amdgpu);
+    suite.add("cas-loops::amdgpu", every_third(1, |clang| clang.version <= 21), amdgpu);
     suite.add("cas-loops::nvptx", only(&[14, 19, 23]), nvptx);
     // The one has only integer instructions, and the other has floats and pairs too.
     for (architecture, versions) in [("gfx906", &[14, 19][..]), ("gfx1200", &[22])] {

@@ -2,7 +2,8 @@
 //!
 //! At the top of a file:
 //! - `// RUN: arguments` is one compile to assembly. `// RUN(17-): ...` is for those clangs only.
-//! - `// EACH: a | b` repeats every run with each of these arguments.
+//! - `// EACH: a | b` repeats every run with each of these arguments. A run that reads an SDK's headers takes
+//!   them in turns by clang, unless `ATOMICC_EXHAUSTIVE` is set.
 //!
 //! Beside the code, each for the function that it stands in and all which that calls:
 //! - `// WANT: regex` and `// NEVER: regex`, with versions in parentheses if need be.
@@ -19,7 +20,7 @@ use atomicc_e2e::assembly::{self, Functions};
 use atomicc_e2e::sandbox::{Outcome, Sandbox};
 use regex::Regex;
 
-use crate::Suite;
+use crate::{Suite, is_in_share};
 
 pub const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/cases");
 
@@ -91,7 +92,10 @@ fn run(sandbox: &Sandbox, file: &Path, directives: &[Directive]) {
     let of_kind = |kind: &'static str| directives.iter().filter(move |directive| directive.kind == kind);
     let variants: Vec<_> = of_kind("EACH").flat_map(|each| each.text.split('|')).collect();
     for run in of_kind("RUN") {
-        for variant in if variants.is_empty() { &[""] } else { &variants[..] } {
+        let variants = if variants.is_empty() { &[""] } else { &variants[..] };
+        let shares = if run.text.contains("%hip") || run.text.contains("%cuda") { variants.len() } else { 1 };
+        let turns = (sandbox.clang.version as usize..).zip(variants);
+        for (_, variant) in turns.filter(|&(turn, _)| is_in_share(turn, shares)) {
             let folders = if name.ends_with(".ll") { "" } else { "-I include -isystem include/system" };
             let arguments = format!("{} {variant} {folders} -S -o out {name}", run.text);
             _ = fs::remove_file(sandbox.path("out"));

@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 use atomicc_e2e::sandbox::{BINARIES, Sandbox};
 use regex::bytes::Regex;
 
-use crate::{Suite, is_exhaustive};
+use crate::{Suite, every_third};
 
 const HEADER: &str = r#"#pragma once
 #if defined(__HIP__) || defined(__CUDA__)
@@ -286,10 +286,7 @@ pub fn register(suite: &mut Suite) {
     for (index, row) in ROWS.iter().enumerate() {
         suite.add(
             &format!("fidelity::{}", row.name),
-            |clang| {
-                clang.version >= row.since
-                    && (is_exhaustive() || (clang.version as usize + index).is_multiple_of(3))
-            },
+            every_third(index, |clang| clang.version >= row.since),
             move |sandbox| {
                 compare(sandbox, row, "", &[]);
                 compare(sandbox, row, "[[clang::atomic(remote_memory)]]", row.rewritten);

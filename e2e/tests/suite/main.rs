@@ -49,6 +49,16 @@ fn is_exhaustive() -> bool {
     std::env::var_os("ATOMICC_EXHAUSTIVE").is_some()
 }
 
+/// Whether a case falls to this run, which takes one in each `shares` that follow one another.
+fn is_in_share(case: usize, shares: usize) -> bool {
+    is_exhaustive() || case.is_multiple_of(shares)
+}
+
+/// Of the clangs that `apply`, every third. Tests with different `turn`s get different ones.
+fn every_third(turn: usize, applies: impl Fn(&Clang) -> bool) -> impl Fn(&Clang) -> bool {
+    move |clang| applies(clang) && is_in_share(clang.version as usize + turn, 3)
+}
+
 fn every(_: &Clang) -> bool {
     true
 }

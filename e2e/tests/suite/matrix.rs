@@ -1,7 +1,8 @@
 //! Operation x type x scope x the eight combinations of the keys x architecture, against clang 22.
 //!
 //! Each atomic is compiled on a global and on a generic pointer, relaxed with its result unused and
-//! `seq_cst` with its result used.
+//! `seq_cst` with its result used. Unless `ATOMICC_EXHAUSTIVE` is set, an operation and type get two of those
+//! eight settings of scope, pointer and order. Any four clangs in a row get them all.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
@@ -10,7 +11,7 @@ use atomicc_e2e::assembly::{self, Functions};
 use atomicc_e2e::sandbox::Sandbox;
 use atomicc_e2e::toolchain::{TOOLCHAIN, oracle};
 
-use crate::{Suite, only};
+use crate::{Suite, is_in_share, only};
 
 /// Operation, types, and the first clang that compiles it, with a scope, on its own.
 const OPERATIONS: [(&str, &[&str], u32); 11] = [
@@ -33,8 +34,24 @@ const KEYS: [[&str; 2]; 3] = [
     ["no_ignore_denormal_mode", "ignore_denormal_mode"],
 ];
 
-/// Architectures that share a main one's row in the table.
-const SIBLINGS: &str = "gfx900 gfx902 gfx904 gfx909 gfx90c gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1201";
+/// Architectures that share a main one's row in the table, after the clang to try them on.
+const SIBLINGS: [(&[u32], &str); 3] = [
+    (&[15], "gfx940"),
+    (
+        &[19],
+        "gfx900 gfx902 gfx904 gfx909 gfx90c gfx940 gfx941 gfx1010 gfx1011 gfx1012 gfx1013 gfx1031 gfx1032 gfx1033 \
+         gfx1034 gfx1035 gfx1036 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1201",
+    ),
+    (
+        &[20],
+        "gfx1153 gfx9-generic gfx9-4-generic gfx10-1-generic gfx10-3-generic gfx11-generic gfx12-generic",
+    ),
+];
+
+/// What clang 22 no longer knows, and its successor.
+const RETIRED: [(&str, &str); 2] = [("gfx940", "gfx942"), ("gfx941", "gfx942")];
+
+const SHARES: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Extent {
@@ -58,30 +75,36 @@ pub fn register(suite: &mut Suite) {
             |sandbox| compare(sandbox, architecture, Extent::Unoptimised),
         );
     }
-    for sibling in SIBLINGS.split(' ') {
-        suite.add(&format!("matrix::{sibling}"), only(&[19]), |sandbox| {
-            compare(sandbox, sibling, Extent::Sample)
-        });
+    for (versions, siblings) in SIBLINGS {
+        for sibling in siblings.split(' ') {
+            suite.add(&format!("matrix::{sibling}"), only(versions), |sandbox| {
+                compare(sandbox, sibling, Extent::Sample)
+            });
+        }
     }
 }
 
-/// With `keys` empty, the functions have no block.
-fn source(version: u32, extent: Extent, keys: &[Option<usize>]) -> String {
+/// With `keys` empty, the functions have no block. Without a `turn`, they are those of every share.
+fn source(version: u32, extent: Extent, turn: Option<usize>, keys: &[Option<usize>]) -> String {
     let mut text = "using u8 = unsigned char; using u16 = unsigned short; using i32 = int; using u32 = unsigned;\n\
                     using i64 = long long; using u64 = unsigned long long; using f32 = float; using f64 = double;\n\
                     #define global __attribute__((address_space(1)))\n#define generic\n"
         .to_owned();
-    let operations = OPERATIONS
-        .iter()
-        .filter(|row| row.2 <= version)
-        .flat_map(|(operation, types, _)| types.iter().map(move |ty| (operation, ty)));
-    for (operation, ty) in
-        operations.filter(|(_, ty)| extent == Extent::Full || ["i32", "f32", "f64"].contains(ty))
-    {
-        for (scope, memory) in
-            [("AGENT", "global"), ("AGENT", "generic"), ("SYSTEM", "global"), ("SYSTEM", "generic")]
-        {
-            for (order, sink) in [("RELAXED", ""), ("SEQ_CST", "*old =")] {
+    // `row` is the same for a subtract and for the add that it is compared with.
+    let operations = OPERATIONS.iter().flat_map(|(operation, types, since)| {
+        (operation.len()..).zip(*types).map(move |(row, ty)| (row, operation, ty, since))
+    });
+    for (row, operation, ty, &since) in operations {
+        if since > version || (extent != Extent::Full && !["i32", "f32", "f64"].contains(ty)) {
+            continue;
+        }
+        let places = [("AGENT", "global"), ("AGENT", "generic"), ("SYSTEM", "global"), ("SYSTEM", "generic")];
+        for (place, (scope, memory)) in places.into_iter().enumerate() {
+            // The two of a share differ in scope and in order.
+            for (order, sink, shift) in [("RELAXED", "", 0), ("SEQ_CST", "*old =", 2)] {
+                if turn.is_some_and(|turn| !is_in_share(turn + row + place + shift, SHARES)) {
+                    continue;
+                }
                 for combination in keys {
                     let options = |bits: usize| {
                         KEYS.iter()
@@ -114,13 +137,16 @@ fn arguments(architecture: &str, extent: Extent) -> String {
     )
 }
 
-fn reference(architecture: &'static str, extent: Extent) -> Arc<Functions> {
-    type Compiled = HashMap<(&'static str, Extent), Arc<OnceLock<Arc<Functions>>>>;
+fn reference(architecture: &'static str, extent: Extent, turn: usize) -> Arc<Functions> {
+    type Compiled = HashMap<(&'static str, Extent, Option<usize>), Arc<OnceLock<Arc<Functions>>>>;
     static COMPILED: LazyLock<Mutex<Compiled>> = LazyLock::new(Mutex::default);
-    let slot = COMPILED.lock().unwrap().entry((architecture, extent)).or_default().clone();
+    let architecture = RETIRED.iter().find(|row| row.0 == architecture).map_or(architecture, |row| row.1);
+    // Only the full one serves several clangs.
+    let turn = (extent != Extent::Full).then_some(turn);
+    let slot = COMPILED.lock().unwrap().entry((architecture, extent, turn)).or_default().clone();
     let compile = || {
         let sandbox = Sandbox::new(oracle());
-        sandbox.write("matrix.hip", source(oracle().version, extent, &COMBINATIONS));
+        sandbox.write("matrix.hip", source(oracle().version, extent, turn, &COMBINATIONS));
         Arc::new(Functions::parse(&sandbox.clangxx(&arguments(architecture, extent)).clean()))
     };
     slot.get_or_init(compile).clone()
@@ -128,11 +154,10 @@ fn reference(architecture: &'static str, extent: Extent) -> Arc<Functions> {
 
 fn compare(sandbox: &Sandbox, architecture: &'static str, extent: Extent) {
     let (version, arguments) = (sandbox.clang.version, arguments(architecture, extent));
-    let plain = Functions::parse(
-        &sandbox.write("matrix.hip", source(version, extent, &[None])).clangxx(&arguments).clean(),
-    );
-    let assembly =
-        sandbox.write("matrix.hip", source(version, extent, &COMBINATIONS)).atomicxx(&arguments).clean();
+    let turn = version as usize + architecture.bytes().map(usize::from).sum::<usize>();
+    let source = |keys| source(version, extent, Some(turn), keys);
+    let plain = Functions::parse(&sandbox.write("matrix.hip", source(&[None])).clangxx(&arguments).clean());
+    let assembly = sandbox.write("matrix.hip", source(&COMBINATIONS)).atomicxx(&arguments).clean();
     // Inline assembly is copied to the output unread.
     if assembly.contains("ASMSTART") {
         sandbox
@@ -141,7 +166,7 @@ fn compare(sandbox: &Sandbox, architecture: &'static str, extent: Extent) {
             .clean();
     }
     let ours = Functions::parse(&assembly);
-    let reference = reference(architecture, extent);
+    let reference = reference(architecture, extent, turn);
 
     let mut failures = Vec::new();
     let mut count = 0;
@@ -178,7 +203,7 @@ fn compare(sandbox: &Sandbox, architecture: &'static str, extent: Extent) {
         };
         failures.push(format!("{fault}: {name}"));
     }
-    assert_eq!(count, source(version, extent, &COMBINATIONS).matches("extern").count());
+    assert_eq!(count, source(&COMBINATIONS).matches("extern").count());
     assert!(
         failures.is_empty(),
         "{} of {count} atomics:\n{}",

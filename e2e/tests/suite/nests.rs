@@ -10,9 +10,10 @@ use atomicc_e2e::toolchain::oracle;
 use fastrand::Rng;
 use regex::Regex;
 
-use crate::{Suite, every};
+use crate::{Suite, every, is_exhaustive};
 
-const SEEDS: std::ops::Range<u64> = 0..6;
+/// How many programs each clang gets, without and with `ATOMICC_EXHAUSTIVE`. No two get the same.
+const PROGRAMS: [u64; 2] = [2, 6];
 const FUNCTIONS: usize = 25;
 const OPTIONS: [&str; 6] = [
     "remote_memory",
@@ -24,7 +25,10 @@ const OPTIONS: [&str; 6] = [
 ];
 
 pub fn register(suite: &mut Suite) {
-    suite.add("nests", every, |sandbox| SEEDS.for_each(|seed| compare(sandbox, seed)));
+    suite.add("nests", every, |sandbox| {
+        let first = u64::from(sandbox.clang.version) * PROGRAMS[1];
+        (first..first + PROGRAMS[usize::from(is_exhaustive())]).for_each(|seed| compare(sandbox, seed));
+    });
 }
 
 fn compare(sandbox: &Sandbox, seed: u64) {

@@ -74,7 +74,7 @@ int main() {
   CHECK(std::signbit(left_by<float>(max_f32, -0.f, 0)) && std::signbit(left_by<double>(min_f64, 0, -0.)));
   CHECK(std::isnan(left_by<double>(choose_f64, 1, NAN)) && left_by<double>(choose_f64, NAN, 1) == 1);
   check_no_write<float>(max_f32, 2, 1);
-  check_no_write<float>(choose_f32, 2, 1);
+  check_no_write<double>(choose_f64, 1, 2);
   check_no_write<double>(min_f64, 2, 2);
   check_no_write<double>(fmax_f64, 2, 1);
   check_no_write<double>(fmax_f64, 2, NAN);
