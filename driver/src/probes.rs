@@ -76,7 +76,7 @@ impl<'a> Prober<'a> {
 
     /// One probe that does not compile spoils its whole module, so a failed batch is halved.
     fn compile(&self, architecture: &str, probes: &[&Probe]) -> Result<Vec<Verdict>> {
-        let module = Probe::module(probes);
+        let module = Probe::module(probes, architecture);
         let assembly = self.generate(architecture, "-S", &module)?.unwrap_or_default();
         let verdicts = Probe::verdicts(&String::from_utf8_lossy(&assembly));
         // Inline assembly is read only on the way to an object.

@@ -7,12 +7,13 @@ use atomicc_e2e::sandbox::Sandbox;
 use regex::Regex;
 
 use crate::cases::CASES;
-use crate::{Suite, every_third, only};
+use crate::{Suite, every, every_third, is_in_share, only};
 
 pub fn register(suite: &mut Suite) {
     // Later backends make all of these loops themselves.
     suite.add("cas-loops::amdgpu", every_third(1, |clang| clang.version <= 21), amdgpu);
     suite.add("cas-loops::nvptx", only(&[14, 19, 23]), nvptx);
+    suite.add("cas-loops::replaced-assemble", every, replaced_assemble);
     // The one has only integer instructions, and the other has floats and pairs too.
     for (architecture, versions) in [("gfx906", &[14, 19][..]), ("gfx1200", &[22])] {
         let name = format!("cas-loops::replaced-{architecture}");
@@ -78,6 +79,25 @@ fn replaced(sandbox: &Sandbox, architecture: &str) {
         &ir.replace("@llvm.amdgcn.is.", "@is_"),
         include_str!("cas_loops/replaced_check.cpp"),
     );
+}
+
+fn replaced_assemble(sandbox: &Sandbox) {
+    sandbox.write("replaced.hip", include_str!("cas_loops/replaced.hip"));
+    let common = format!("-I {CASES}/include -O2 -S -o out.s replaced.hip");
+    let turns = (sandbox.clang.version as usize..).zip(&sandbox.clang.architectures);
+    for (_, architecture) in turns.filter(|&(turn, _)| is_in_share(turn, sandbox.clang.architectures.len())) {
+        sandbox.atomicxx(&format!("%bare --offload-arch={architecture} {common}")).clean();
+        sandbox.clangxx(&format!("--target=amdgcn-amd-amdhsa -mcpu={architecture} -c out.s")).clean();
+    }
+    sandbox
+        .atomicxx(&format!("%ptx -std=c++17 -D__HIP_MEMORY_SCOPE_AGENT=4 --cuda-gpu-arch=sm_70 {common}"))
+        .clean();
+    let ptx = sandbox
+        .run(&sandbox.shell("$TOOLCHAINS/cuda/bin/ptxas -O0 -arch=sm_70 out.s -o out.cubin && cat out.s"))
+        .clean();
+    let functions = Functions::parse(&ptx);
+    assert!(!functions.reachable_from("max_f32").contains("atom.cas"));
+    assert!(sandbox.clang.version < 19 || functions.reachable_from("add_pair").contains(".noftz.f16x2"));
 }
 
 fn run_on_cpu(sandbox: &Sandbox, ir: &str, checks: &str) {

@@ -40,12 +40,10 @@ const SIBLINGS: [(&[u32], &str); 3] = [
     (
         &[19],
         "gfx900 gfx902 gfx904 gfx909 gfx90c gfx940 gfx941 gfx1010 gfx1011 gfx1012 gfx1013 gfx1031 gfx1032 gfx1033 \
-         gfx1034 gfx1035 gfx1036 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1201",
+         gfx1034 gfx1035 gfx1036 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1201 gfx9-generic \
+         gfx10-1-generic gfx10-3-generic gfx11-generic gfx12-generic",
     ),
-    (
-        &[20],
-        "gfx1153 gfx9-generic gfx9-4-generic gfx10-1-generic gfx10-3-generic gfx11-generic gfx12-generic",
-    ),
+    (&[20], "gfx1153 gfx9-4-generic"),
 ];
 
 /// What clang 22 no longer knows, and its successor.
@@ -130,9 +128,14 @@ fn source(version: u32, extent: Extent, turn: Option<usize>, keys: &[Option<usiz
 const COMBINATIONS: [Option<usize>; 8] =
     [Some(0), Some(1), Some(2), Some(3), Some(4), Some(5), Some(6), Some(7)];
 
+fn code_object(architecture: &str) -> &'static str {
+    if architecture.ends_with("-generic") { "-mcode-object-version=6 -w" } else { "" }
+}
+
 fn arguments(architecture: &str, extent: Extent) -> String {
+    let code_object = code_object(architecture);
     format!(
-        "%bare --offload-arch={architecture} {} -S -o - matrix.hip",
+        "%bare --offload-arch={architecture} {code_object} {} -S -o - matrix.hip",
         if extent == Extent::Unoptimised { "-O0" } else { "-O2" }
     )
 }
@@ -162,7 +165,10 @@ fn compare(sandbox: &Sandbox, architecture: &'static str, extent: Extent) {
     if assembly.contains("ASMSTART") {
         sandbox
             .write("ours.s", &assembly)
-            .clangxx(&format!("--target=amdgcn-amd-amdhsa -mcpu={architecture} -c ours.s"))
+            .clangxx(&format!(
+                "--target=amdgcn-amd-amdhsa -mcpu={architecture} {} -c ours.s",
+                code_object(architecture)
+            ))
             .clean();
     }
     let ours = Functions::parse(&assembly);

@@ -10,6 +10,10 @@ use crate::request::Promises;
 
 pub const UNSAFE_FP_ATTRIBUTE: &str = "\"amdgpu-unsafe-fp-atomics\"=\"true\"";
 
+/// A generic target needs a newer code object than some backends make by default.
+const GENERIC_CODE_OBJECT: &str =
+    "!llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"amdhsa_code_object_version\", i32 600}\n";
+
 /// The wrapped compiler's code generator.
 pub trait Backend {
     /// One verdict for each probe, on this architecture.
@@ -79,11 +83,14 @@ impl Probe {
     }
 
     /// One module that holds all of `probes`.
-    pub fn module(probes: &[&Probe]) -> String {
+    pub fn module(probes: &[&Probe], architecture: &str) -> String {
         let declarations: BTreeSet<_> = probes.iter().flat_map(|probe| &probe.declarations).collect();
         let mut text: String = declarations.into_iter().flat_map(|line| [line, "\n"]).collect();
         for (index, probe) in probes.iter().enumerate() {
             text += &format!("define {} @probe_{index}{}", probe.result_type, probe.definition);
+        }
+        if architecture.ends_with("-generic") {
+            text += GENERIC_CODE_OBJECT;
         }
         text
     }

@@ -18,7 +18,7 @@ BOTH(sum_f64, double, desul::atomic_add_fetch(p, v))
 BOTH(add_i64, long long, desul::atomic_fetch_add(p, v))
 BOTH(min_i64, long long, desul::atomic_fetch_min(p, v))
 BOTH(max_u32, u32, desul::atomic_fetch_max(p, v))
-#if __clang_major__ >= 15
+#if __clang_major__ >= (defined(__NVPTX__) ? 19 : 15)
 PROMISED(add_pair, u32, as<u32>(unsafeAtomicAdd((Pair<_Float16> *)p, as<Pair<_Float16>>(v))))
 PROMISED(add_half, unsigned short, as<unsigned short>(ADD((_Float16 *)p, as<_Float16>(v))))
 #endif
