@@ -96,18 +96,44 @@ impl Audience {
     }
 }
 
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Reporting {
+    Off,
+    Remarks,
+    Folder(PathBuf),
+}
+
+impl Reporting {
+    pub fn parse(argument: &OsStr) -> Option<Reporting> {
+        match argument.as_bytes() {
+            b"-fno-atomic-report" => Some(Reporting::Off),
+            b"-fatomic-report" => Some(Reporting::Remarks),
+            other => {
+                Some(Reporting::Folder(OsStr::from_bytes(other.strip_prefix(b"-fatomic-report=")?).into()))
+            }
+        }
+    }
+}
+
 #[derive(Debug, Clone)]
 enum OwnOption {
     BuildWide(Options),
     Default(Key, bool),
     Warning(Switch),
     Enzyme(PathBuf),
+    Report(Reporting),
     ParallelJobs(NonZeroUsize),
 }
 
 impl OwnOption {
-    fn parse(argument: &str) -> Result<Option<OwnOption>> {
-        let argument = argument.strip_prefix("-Xclang=").unwrap_or(argument);
+    fn parse(argument: &OsStr) -> Result<Option<OwnOption>> {
+        let argument = argument.as_bytes().strip_prefix(b"-Xclang=").map_or(argument, OsStr::from_bytes);
+        let (reporting, argument) = (Reporting::parse(argument), &*argument.to_string_lossy());
+        if let Some(reporting) = reporting {
+            let is_empty = reporting == Reporting::Folder(PathBuf::new());
+            ensure!(!is_empty, "invalid argument '{argument}': expected a folder");
+            return Ok(Some(OwnOption::Report(reporting)));
+        }
         if let Some(list) = argument.strip_prefix("-fatomic=") {
             let options =
                 Options::parse_flag(list).with_context(|| format!("invalid argument '{argument}'"))?;
@@ -130,9 +156,11 @@ impl OwnOption {
 }
 
 /// Our options for one compile.
+#[derive(Clone)]
 pub struct JobOptions {
     pub flags: Flags,
     pub warnings: Levels,
+    pub reporting: Reporting,
     /// The program that runs Enzyme on IR.
     pub enzyme: Option<PathBuf>,
     /// The user asked for IR, and not for a link to compile later.
@@ -171,9 +199,14 @@ impl CommandLine {
             let audience = Audience::of_prefix(&text);
             let value = takes_a_value(&text).then(|| arguments.next()).flatten();
             let candidate = value.as_ref().filter(|_| audience.is_some()).unwrap_or(&argument);
-            if let Some(option) = OwnOption::parse(&candidate.to_string_lossy())? {
+            if let Some(option) = OwnOption::parse(candidate)? {
                 line.own.push((audience.unwrap_or(Audience::All), option));
                 continue;
+            }
+            for (_, option) in line.own.iter_mut().filter(|_| text == "-Wno-everything") {
+                if let OwnOption::Warning(switch) = option {
+                    switch.overrule();
+                }
             }
             if text.starts_with('-') && text != "-" {
                 has_language |= text.starts_with("-x") || text.starts_with("--language");
@@ -239,6 +272,10 @@ impl CommandLine {
         })
     }
 
+    pub fn saves_reports(&self) -> bool {
+        self.own.iter().any(|(_, option)| matches!(option, OwnOption::Report(Reporting::Folder(_))))
+    }
+
     /// False for links, queries and dry runs, which are clang's alone.
     pub fn may_compile(&self) -> bool {
         self.has_source && !self.has("-###") && !self.has("-cc1as")
@@ -251,13 +288,14 @@ impl CommandLine {
             job.job.arguments.iter().filter_map(|argument| Key::of_clang_flag(argument.to_str()?));
         forwarded.for_each(|(key, on)| flags.set_default(key, on));
         let mut switches = Vec::new();
-        let mut enzyme = None;
+        let (mut enzyme, mut reporting) = (None, Reporting::Off);
         for (_, option) in self.own.iter().filter(|(audience, _)| audience.includes(job)) {
             match *option {
                 OwnOption::BuildWide(options) => flags.set_build_wide(options),
                 OwnOption::Default(key, on) => flags.set_default(key, on),
                 OwnOption::ParallelJobs(_) => {}
                 OwnOption::Warning(switch) => switches.push(switch),
+                OwnOption::Report(ref asked) => reporting = asked.clone(),
                 OwnOption::Enzyme(ref program) => enzyme = Some(program.clone()),
             }
         }
@@ -265,6 +303,7 @@ impl CommandLine {
         JobOptions {
             flags,
             warnings: Levels::new(job, &switches),
+            reporting,
             enzyme,
             shows_ir: self.has("-emit-llvm") && !job.has_prefixed("-flto"),
             shows_output: self.has("-S") || self.has("-emit-llvm") || job.has_prefixed("-save-temps"),

@@ -428,6 +428,11 @@ impl<'a> Cc1<'a> {
             || self.has("-emit-llvm-bc")
     }
 
+    /// Whether the driver leaves the optimiser to the job that reads this one's IR.
+    pub fn defers_optimising(&self) -> bool {
+        self.has_prefixed("-save-temps") || self.has_prefixed("-fembed-bitcode")
+    }
+
     pub fn shows_its_stages(&self) -> bool {
         SHOW_THE_STAGES.iter().any(|start| self.has_prefixed(start))
     }
@@ -472,6 +477,9 @@ impl<'a> Cc1<'a> {
             // With it, a library's functions are printed with names that clash.
             _ if is_for_enzyme && flag.name == "-discard-value-names" => false,
             _ if is_for_enzyme && flag.belongs_to_the_optimiser() => false,
+            _ if matches!(stage, Stage::Optimise(_)) && flag.name == "-disable-llvm-passes" => {
+                !self.defers_optimising()
+            }
             // We verify the IR that we edited.
             Role::Everywhere => !(reads_ir && flag.name == "-disable-llvm-verifier"),
             Role::SourceInput | Role::Language | Role::Input => !reads_ir,

@@ -1,4 +1,4 @@
-//! Lets ccache and sccache tell apart the compilers that atomicc stands in for.
+//! Lets ccache and sccache tell apart the compilers that atomicc stands in for, and keeps them from skipping a report.
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -7,13 +7,14 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{env, fs};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
+use crate::args::{CommandLine, Reporting};
 use crate::cache;
-use crate::locate::{Compiler, WRAP_OPTION};
+use crate::locate::{Compiler, wrap_option};
 
 const NAMES: [&str; 2] = ["ccache", "sccache"];
 
@@ -41,8 +42,12 @@ pub fn identity(compiler: &Compiler) -> Result<String> {
     Ok(text)
 }
 
-/// Replaces this process with the cache. It returns `Ok` only if there is no folder to keep the script in.
+/// Replaces this process with the cache. It returns `Ok` if a hit would skip a report, or if there is no folder
+/// to keep the script in.
 pub fn launch(cache_program: OsString, compiler: &Compiler, arguments: &[OsString]) -> Result<()> {
+    if arguments.iter().any(|argument| matches!(Reporting::parse(argument), Some(Reporting::Folder(_)))) {
+        return Ok(());
+    }
     let Ok(script) = write_script(compiler) else { return Ok(()) };
     let error = Command::new(&cache_program).arg(script).args(arguments).exec();
     Err(anyhow!(error).context(format!("cannot run '{}'", cache_program.display())))
@@ -50,8 +55,7 @@ pub fn launch(cache_program: OsString, compiler: &Compiler, arguments: &[OsStrin
 
 /// A compiler for the cache to call. Its path, its text and its time all follow from the identity.
 fn write_script(compiler: &Compiler) -> Result<PathBuf> {
-    let mut wrapped = OsString::from(WRAP_OPTION);
-    wrapped.push(std::path::absolute(&compiler.program)?);
+    let wrapped = wrap_option(&std::path::absolute(&compiler.program)?);
     let words = [&[env::current_exe()?.into(), wrapped], &compiler.leading_arguments[..]].concat();
     let command = shlex::bytes::try_join(words.iter().map(|word| word.as_bytes()))?;
     let stamp = md5::compute([identity(compiler)?.as_bytes(), &command].concat());
@@ -72,4 +76,31 @@ fn write_script(compiler: &Compiler) -> Result<PathBuf> {
         new.into_temp_path().persist(&script).context("cannot write a script")?;
     }
     Ok(script)
+}
+
+/// A hit in a cache that runs us would write no report. So what we preprocess for it ends in this line, which names
+/// a file that does not exist, and another each time.
+pub fn spoiler(command_line: &CommandLine) -> Result<Option<String>> {
+    let Some(cache) = command_line.saves_reports().then(calling_cache).flatten() else { return Ok(None) };
+    let asks_depend_mode = || duct::cmd!(&cache, "--get-config", "depend_mode").stderr_null().read();
+    let skips_preprocessor = cache.ends_with("ccache") && asks_depend_mode().is_ok_and(|mode| mode == "true");
+    ensure!(
+        !skips_preprocessor,
+        "a hit in ccache's depend mode would write no report; put atomicc before ccache, or set CCACHE_DISABLE=1"
+    );
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
+    Ok(Some(format!("# 1 \"/atomicc-report-{}-{now}\"\n", std::process::id())))
+}
+
+/// There may be scripts between it and us.
+fn calling_cache() -> Option<PathBuf> {
+    const MOST_SCRIPTS: usize = 3;
+    let parent = |process: &u32| {
+        let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+        status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()
+    };
+    let callers =
+        std::iter::successors(Some(std::os::unix::process::parent_id()), parent).take(MOST_SCRIPTS + 1);
+    let mut programs = callers.filter_map(|process| fs::read_link(format!("/proc/{process}/exe")).ok());
+    programs.find(|program| NAMES.iter().any(|name| program.ends_with(name)))
 }

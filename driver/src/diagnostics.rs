@@ -70,10 +70,17 @@ impl Position {
     }
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Remark,
+    Warning,
+    Error,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Diagnostic {
     pub position: Option<Position>,
-    pub is_error: bool,
+    pub kind: Kind,
     pub message: String,
 }
 
@@ -89,6 +96,10 @@ impl Style {
 }
 
 impl Diagnostic {
+    pub fn is_error(&self) -> bool {
+        self.kind == Kind::Error
+    }
+
     pub fn render(&self, style: &Style) -> Vec<u8> {
         let paint = |code: &str, text: &[u8]| {
             if style.has_colour {
@@ -98,9 +109,15 @@ impl Diagnostic {
             }
         };
         let place = self.position.as_ref().map_or(b"atomicc: ".to_vec(), |at| {
-            [&at.file, format!(":{}:{}: ", at.line, at.column).as_bytes()].concat()
+            let numbers = [at.line, at.column].into_iter().take_while(|&number| number > 0);
+            [&at.file, numbers.map(|number| format!(":{number}")).collect::<String>().as_bytes(), b": "]
+                .concat()
         });
-        let level = if self.is_error { paint("0;1;31", b"error: ") } else { paint("0;1;35", b"warning: ") };
+        let level = match self.kind {
+            Kind::Remark => paint("0;1;34", b"remark: "),
+            Kind::Warning => paint("0;1;35", b"warning: "),
+            Kind::Error => paint("0;1;31", b"error: "),
+        };
         let mut text =
             [paint("1", &place), level, paint("1", self.message.as_bytes()), b"\n".to_vec()].concat();
         if let Some(Position { line, column, snippet: Some(snippet), .. }) =

@@ -93,6 +93,7 @@ fn expected_job(compiler: &Compiler, command_line: &CommandLine) -> Option<Job> 
         && !targets.chain(compiler.program.file_name()).any(is_gpu)
         // A flag must never be lost on a target that the command line does not show.
         && !command_line.has_atomic_flags()
+        && !command_line.saves_reports()
         && env::var_os("CCC_OVERRIDE_OPTIONS").is_none()
         && input.is_file()
         && !input.starts_with("/dev")

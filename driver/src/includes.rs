@@ -14,7 +14,7 @@ pub const LIST_END: &[u8] = b"\n}\n";
 /// Where the user keeps other projects' headers.
 const LIBRARY_FOLDER_FLAGS: [&str; 2] = ["-isystem", "-idirafter"];
 
-const SYSTEM_FOLDER_FLAGS: [&str; 4] =
+pub const SYSTEM_FOLDER_FLAGS: [&str; 4] =
     ["-isystem", "-internal-isystem", "-internal-externc-isystem", "-idirafter"];
 
 /// Each file in the list that [`LIST_FLAG`] wrote, as the paths that its entry may mean.

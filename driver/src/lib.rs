@@ -3,10 +3,12 @@
 mod args;
 mod cache;
 mod cc1;
+mod commands;
 mod compile;
 mod compiler_caches;
 mod diagnostics;
 mod direct;
+mod doctor;
 mod includes;
 mod inputs;
 mod jobs;
@@ -15,6 +17,7 @@ mod overlay;
 mod plugins;
 mod probes;
 mod process;
+mod report;
 mod response;
 mod run;
 mod scanner;
@@ -40,14 +43,18 @@ const CLOSED_PIPE: u8 = 74;
 
 /// Runs the command line of this process. `language` is the binary's, which a symlink's name overrides.
 pub fn main(language: Language) -> ExitCode {
-    let outcome = wrap(language, std::env::args_os().collect());
+    let arguments: Vec<_> = std::env::args_os().collect();
+    let (outcome, failure) = match commands::is_called_for(&arguments) {
+        true => (commands::run(arguments), commands::FAILURE),
+        false => (wrap(language, arguments), 1),
+    };
     process::yield_to_signal();
     ExitCode::from(outcome.unwrap_or_else(|error| {
         if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
             return CLOSED_PIPE;
         }
         diagnostics::print(format!("atomicc: error: {error:#}\n").as_bytes());
-        1
+        failure
     }))
 }
 
@@ -56,7 +63,11 @@ fn wrap(language: Language, mut arguments: Vec<OsString>) -> anyhow::Result<u8> 
         return scanner::exec(arguments);
     }
     let compiler_cache = compiler_caches::take_name(&mut arguments);
-    let compiler = Compiler::locate(language, &mut arguments)?;
+    let compiler = Compiler::locate(language, &mut arguments);
+    if commands::asks_for_help(&arguments) {
+        return commands::help(compiler, arguments);
+    }
+    let compiler = compiler?;
     if arguments == [compiler_caches::IDENTITY_OPTION] {
         diagnostics::print_to_stdout(compiler_caches::identity(&compiler)?.as_bytes())?;
         return Ok(0);

@@ -14,11 +14,11 @@ use crate::scratch::Scratch;
 use crate::{cache, process};
 
 /// As the first argument, it names the compiler whatever that is called.
-pub const WRAP_OPTION: &str = "--atomicc-wrap=";
+const WRAP_OPTION: &str = "--atomicc-wrap=";
 
 const DEPTH_VARIABLE: &str = "ATOMICC_DEPTH";
 const DEEPEST_NESTING: u32 = 8;
-const OWN_NAMES: [&str; 2] = ["atomicc", "atomicxx"];
+pub const OWN_NAMES: [&str; 2] = ["atomicc", "atomicxx"];
 
 /// Each is a whole part of a compiler's name, between hyphens: `clang++-19`, `x86_64-linux-gnu-clang`.
 const COMPILER_NAMES: [&str; 14] = [
@@ -150,6 +150,10 @@ impl Compiler {
             outcome.with_context(|| format!("cannot run '{}'", self.program.display()))?.status,
         ))
     }
+}
+
+pub fn wrap_option(program: &Path) -> OsString {
+    [WRAP_OPTION.as_ref(), program.as_os_str()].join(OsStr::new(""))
 }
 
 /// Another wrapper may call us back as its compiler, without end.

@@ -1,7 +1,8 @@
 //! One private folder for all of a run's temporary files, clang's own included.
 
 use std::fs;
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -16,7 +17,6 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new() -> Result<Scratch> {
-        use std::os::unix::fs::PermissionsExt;
         process::handle_signals()?;
         let create = || {
             Ok(tempfile::Builder::new()
@@ -56,4 +56,21 @@ impl Scratch {
         file.flush().with_context(complaint)?;
         Ok((path, result))
     }
+}
+
+/// As clang does it: a regular file appears whole or not at all, and anything else is written to.
+pub fn replace(place: &Path, bytes: &[u8]) -> io::Result<()> {
+    if place.metadata().is_ok_and(|found| !found.is_file()) {
+        return fs::write(place, bytes);
+    }
+    let partial = Unfinished::create(|| {
+        let mut builder = tempfile::Builder::new();
+        let file =
+            builder.permissions(fs::Permissions::from_mode(0o666)).tempfile_in(place.with_file_name("."))?;
+        Ok(file.keep()?.1)
+    })?;
+    fs::OpenOptions::new().write(true).open(partial.path())?.write_all(bytes)?;
+    fs::rename(partial.path(), place)?;
+    partial.keep();
+    Ok(())
 }

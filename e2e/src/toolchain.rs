@@ -25,6 +25,8 @@ pub struct Package {
     #[serde(default)]
     pub pip: Vec<String>,
     #[serde(default)]
+    pub crates: Vec<String>,
+    #[serde(default)]
     pub links: BTreeMap<PathBuf, PathBuf>,
 }
 

@@ -31,7 +31,7 @@ pub use aggregate::{Aggregation, Obstacle};
 pub use ir::fusion;
 pub use marker::Location;
 pub use notice::{Notice, Severity, Warning};
-pub use resolve::{Flags, Resolved, Settings, Target, TargetRegions, resolve, target_regions};
+pub use resolve::{ApiCalls, Flags, Resolved, Settings, Target, TargetRegions, resolve, target_regions};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

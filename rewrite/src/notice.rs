@@ -6,6 +6,8 @@ use crate::Location;
 pub enum Warning {
     /// An option has no effect where the user would expect one.
     Unreached,
+    /// A promise would remove a compare-and-swap loop.
+    CasLoop,
     /// Threads share an element whose gradient they were promised not to.
     EnzymeRace,
 }

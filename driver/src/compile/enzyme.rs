@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 use super::late::LateWork;
 use super::{Compile, Outcome, read_ir};
 use crate::cc1::Stage;
-use crate::diagnostics::Diagnostic;
+use crate::diagnostics::{Diagnostic, Kind};
 use crate::plugins::{ENZYME_CLEAN_UP, Plugin};
 use crate::process::{self, reported_failure};
 
@@ -22,8 +22,7 @@ impl Compile<'_> {
 
     pub(super) fn enzyme_presence(&self) -> Presence {
         let job = self.job;
-        // Both options move the optimiser to the next job.
-        let is_deferred = job.has_prefixed("-save-temps") || job.has_prefixed("-fembed-bitcode");
+        let is_deferred = job.defers_optimising();
         match self.plugins().iter().find(|plugin| plugin.is_enzyme) {
             _ if self.options.enzyme.is_some() => Presence::OnRequest,
             None => Presence::Absent,
@@ -92,13 +91,14 @@ impl Compile<'_> {
         }
         let finished = gradients.finish(&differentiated, &self.target())?;
         diagnostics.extend(self.diagnostics_of(finished.notices)?);
-        if diagnostics.iter().any(|diagnostic| diagnostic.is_error) {
+        if diagnostics.iter().any(Diagnostic::is_error) {
             return Ok(self.outcome(Output { stderr: output.stderr, ..reported_failure() }, diagnostics));
         }
         work.has_tags |= finished.has_tags;
         // The first line names the module.
         let name = source.lines().next().filter(|line| line.starts_with(';')).unwrap_or_default();
         let path = self.scratch.write("ll", [name, &finished.ir].join("\n").as_bytes())?;
+        (self.history.removed, self.history.differentiated) = (finished.removed, finished.ir);
         self.generate(output, &path, work, diagnostics)
     }
 
@@ -123,7 +123,7 @@ impl Compile<'_> {
                 format!("failed ({})", run.status)
             };
             let message = format!("Enzyme {fault}; it is run as '{}'", program.display());
-            errors.push(Diagnostic { position: None, is_error: true, message });
+            errors.push(Diagnostic { position: None, kind: Kind::Error, message });
             output.status = reported_failure().status;
         }
         Ok(ir)

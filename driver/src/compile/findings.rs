@@ -13,7 +13,7 @@ use bstr::ByteSlice;
 
 use super::{Compile, Outcome};
 use crate::cc1::Stage;
-use crate::diagnostics::{Diagnostic, Position};
+use crate::diagnostics::{Diagnostic, Kind, Position};
 use crate::warnings::Level;
 
 pub enum Check {
@@ -53,7 +53,7 @@ impl Compile<'_> {
             let Expanded::Invalid(problem) = outcome else { return None };
             let position =
                 Position::of_block(&file, line, problem.culprit.as_deref(), self.source_of(&file).as_deref());
-            Some(Diagnostic { position: Some(position), is_error: true, message: problem.message })
+            Some(Diagnostic { position: Some(position), kind: Kind::Error, message: problem.message })
         };
         let errors: Vec<_> = code.into_iter().filter_map(error).take(MOST_ERRORS).collect();
         Ok(if errors.is_empty() { Check::Passed } else { Check::Failed(errors) })
@@ -85,9 +85,9 @@ impl Compile<'_> {
                     None => Position::of_block(&at.file, at.line, None, source.as_deref()),
                 }
             });
-            Diagnostic { position, is_error: self.level_of(severity) == Level::Error, message }
+            Some(Diagnostic { position, kind: self.level_of(severity).kind()?, message })
         };
-        Ok(notices.into_iter().map(diagnostic).collect())
+        Ok(notices.into_iter().filter_map(diagnostic).collect())
     }
 
     fn level_of(&self, severity: Severity) -> Level {
@@ -103,7 +103,7 @@ impl Compile<'_> {
 
     pub(super) fn outcome(&self, mut output: Output, diagnostics: Vec<Diagnostic>) -> Outcome {
         output.stderr = restore_diagnostics(&output.stderr, &self.overlay.substitutions());
-        Outcome { output, diagnostics }
+        Outcome { output, diagnostics, report: Box::default() }
     }
 
     /// Stages that start from IR have no source to point at. Where they warn or fail, an undivided

@@ -9,7 +9,8 @@ use anyhow::Result;
 use atomicc_rewrite::{Notice, Target, amdgpu, block_names, fusion, nvptx};
 use bstr::ByteSlice;
 
-use super::{Compile, Outcome, read_ir};
+use super::survey::Survey;
+use super::{Compile, Outcome, edit_output, read_ir};
 use crate::cc1::Stage;
 use crate::diagnostics::Diagnostic;
 use crate::probes::Prober;
@@ -29,14 +30,20 @@ impl Compile<'_> {
         LateWork { has_tags, needs_fusion }: LateWork,
         mut diagnostics: Vec<Diagnostic>,
     ) -> Result<Outcome> {
+        if self.survey == Survey::Only {
+            self.survey_aside(resolved)?;
+            return Ok(self.outcome(output, diagnostics));
+        }
+        let is_optimised = has_tags || needs_fusion || self.survey == Survey::OnTheWay;
         let front_diagnostics = output.stderr.len();
         let mut ir = resolved.to_owned();
         if has_tags && self.job.has("-disable-llvm-passes") {
             self.handover.tagged_ir = Some(ir.clone());
-        } else if has_tags || needs_fusion {
+        } else if is_optimised {
             ir = self.scratch.reserve("ll");
             self.run_on_ir(Stage::Optimise(&ir), resolved, &mut output)?;
         }
+        let optimised = ir.clone();
         if output.status.success() && has_tags {
             let errors;
             (ir, errors) = self.lower(&ir)?;
@@ -50,7 +57,10 @@ impl Compile<'_> {
             (ir, ()) = self.scratch.write_with("ll", |file| Ok(fusion::allow(&read_ir(&ir)?, file)?))?;
         }
         if output.status.success() {
-            self.run_on_ir(Stage::Back { is_optimised: has_tags || needs_fusion }, &ir, &mut output)?;
+            self.run_on_ir(Stage::Back { is_optimised }, &ir, &mut output)?;
+        }
+        if output.status.success() && self.survey == Survey::OnTheWay {
+            self.take_survey(&optimised)?;
         }
         if self.job.has("-emit-llvm") {
             // Textual IR opens with the name of the file that it was read from.
@@ -59,9 +69,11 @@ impl Compile<'_> {
                 .next()
                 .transpose()?
                 .unwrap_or_default();
-            self.edit_output(&mut output, |ir| *ir = ir.replacen("; ModuleID = '<stdin>'", &first_line, 1))?;
+            edit_output(self.job, &mut output, |ir| {
+                *ir = ir.replacen("; ModuleID = '<stdin>'", &first_line, 1)
+            })?;
         } else if self.job.has("-S") && self.job.has("-discard-value-names") && self.job.reads_source() {
-            self.edit_output(&mut output, |assembly| *assembly = block_names::remove(assembly))?;
+            edit_output(self.job, &mut output, |assembly| *assembly = block_names::remove(assembly))?;
         }
         mem::take(&mut self.records).join(self.job)?;
         self.relocate_late_diagnostics(&mut output, front_diagnostics)?;

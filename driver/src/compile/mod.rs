@@ -7,6 +7,7 @@ mod ordinary;
 mod records;
 mod stages;
 mod strategy;
+mod survey;
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -15,8 +16,9 @@ use std::sync::{Arc, OnceLock};
 use std::{fs, mem};
 
 use anyhow::{Context, Result};
+use atomicc_rewrite::report::{History, Report};
 use atomicc_rewrite::source::{Blocks, restore_checksums, restore_debug_info};
-use atomicc_rewrite::{Flags, Settings, TargetRegions, fusion};
+use atomicc_rewrite::{Flags, Settings, Target, TargetRegions, fusion};
 
 use crate::args::JobOptions;
 use crate::cc1::{Action, Cc1, Processor, Stage};
@@ -30,7 +32,9 @@ use findings::Check;
 use late::LateWork;
 use ordinary::Trial;
 use records::Records;
+pub use stages::edit_output;
 use strategy::Progress;
+use survey::Survey;
 
 /// A file that is being made. Its path comes when it is whole.
 pub type LateFile = Arc<OnceLock<PathBuf>>;
@@ -39,6 +43,7 @@ pub struct Outcome {
     pub output: Output,
     /// Ours, which follow clang's.
     pub diagnostics: Vec<Diagnostic>,
+    pub report: Box<Report>,
 }
 
 /// What a job leaves for the one that reads its output.
@@ -62,6 +67,11 @@ pub struct Compile<'a> {
     handover: Handover,
     progress: Progress,
     plugins: OnceCell<Vec<Plugin>>,
+    survey: Survey,
+    /// What the front end wrote.
+    unoptimised: PathBuf,
+    history: History,
+    report: Report,
 }
 
 impl<'a> Compile<'a> {
@@ -78,23 +88,32 @@ impl<'a> Compile<'a> {
             options.flags = Flags::default();
         }
         let progress = if continued.is_some() { Progress::Continued } else { Progress::Open };
-        let handover = Handover {
-            target_regions: before.map(|before| before.target_regions.clone()).unwrap_or_default(),
-            is_resolved: job.action() == Action::GenerateCode,
-            tagged_ir: None,
+        let new = |survey| {
+            let handover = Handover {
+                target_regions: before.map(|before| before.target_regions.clone()).unwrap_or_default(),
+                is_resolved: job.action() == Action::GenerateCode,
+                tagged_ir: None,
+            };
+            anyhow::Ok(Compile {
+                job,
+                options: options.clone(),
+                scratch,
+                device_code,
+                overlay: Overlay::new(job, inputs)?,
+                records: Records::default(),
+                handover,
+                progress,
+                plugins: OnceCell::new(),
+                survey,
+                unoptimised: PathBuf::new(),
+                history: History::default(),
+                report: Report::default(),
+            })
         };
-        let overlay = Overlay::new(job, inputs)?;
-        let mut compile = Compile {
-            job,
-            options,
-            scratch,
-            device_code,
-            overlay,
-            records: Records::default(),
-            handover,
-            progress,
-            plugins: OnceCell::new(),
-        };
+        let survey = if continued.is_some() { Survey::None } else { Survey::for_job(job, &options)? };
+        // It goes first, so that the files which both runs write are the real one's.
+        let apart = (survey == Survey::Only).then(|| new(survey)?.only_survey());
+        let mut compile = new(if apart.is_some() { Survey::None } else { survey })?;
         let outcome = match continued.and_then(|before| before.tagged_ir.as_ref()) {
             Some(path) => {
                 let nothing = Output { status: ExitStatus::default(), ..reported_failure() };
@@ -111,7 +130,11 @@ impl<'a> Compile<'a> {
                 Trial::Doubtful(output) => compile.start(Some(output))?,
             },
         };
-        Ok((outcome, compile.handover))
+        if !outcome.output.status.success() {
+            return Ok((outcome, compile.handover));
+        }
+        let report = apart.unwrap_or_else(|| Ok(mem::take(&mut compile.report)))?;
+        Ok((compile.tell(report, outcome), compile.handover))
     }
 
     /// `whole` is the outcome of an undivided run, if there has been one.
@@ -150,25 +173,20 @@ impl<'a> Compile<'a> {
             && self.job.records_sources()
             && !substitutions.is_empty()
         {
-            self.edit_output(&mut first, |bytes| restore_checksums(bytes, &substitutions))?;
+            edit_output(self.job, &mut first, |bytes| restore_checksums(bytes, &substitutions))?;
         }
         Ok(self.outcome(first, Vec::new()))
     }
 
     /// The stages after the front end.
     fn resolve(&mut self, output: Output, front: &Path, whole: Option<Output>) -> Result<Outcome> {
+        self.unoptimised = front.to_owned();
         let mut ir = read_ir(front)?;
         if self.job.records_sources() {
             ir = restore_debug_info(ir, &self.overlay.substitutions());
         }
         let target = self.target();
-        let settings = Settings {
-            flags: self.options.flags,
-            is_whole_program: self.job.is_whole_program(),
-            target: &target,
-            target_regions: &self.handover.target_regions,
-            enzyme: self.enzyme_presence(),
-        };
+        let settings = self.settings(&target);
         let written =
             self.scratch.write_with("ll", |file| Ok(atomicc_rewrite::resolve(&ir, &settings, file)?));
         let needs_fusion = self.job.fuses_freely() && fusion::matters(&ir);
@@ -182,14 +200,19 @@ impl<'a> Compile<'a> {
             }
         }
         let (path, resolved) = written?;
+        self.history.api_calls = resolved.api_calls;
         let diagnostics = self.diagnostics_of(resolved.notices)?;
-        if diagnostics.iter().any(|diagnostic| diagnostic.is_error) {
+        if diagnostics.iter().any(Diagnostic::is_error) {
             return Ok(self.outcome(Output { stderr: output.stderr, ..reported_failure() }, diagnostics));
         }
-        if let Some(whole) = whole.filter(|_| !resolved.is_changed) {
-            return Ok(self.outcome(whole, diagnostics));
-        }
-        if !resolved.is_changed && self.is_better_whole(needs_fusion) {
+        if !resolved.is_changed && (whole.is_some() || self.is_better_whole(needs_fusion)) {
+            self.survey_aside(&path)?;
+            if self.survey == Survey::Only {
+                return Ok(self.outcome(output, diagnostics));
+            }
+            if let Some(whole) = whole {
+                return Ok(self.outcome(whole, diagnostics));
+            }
             self.progress = Progress::Unmarked;
             return Ok(Outcome { diagnostics, ..self.start(None)? });
         }
@@ -197,6 +220,16 @@ impl<'a> Compile<'a> {
         match resolved.gradients {
             Some(gradients) => self.differentiate(gradients, output, &path, work, diagnostics),
             None => self.generate(output, &path, work, diagnostics),
+        }
+    }
+
+    fn settings<'s>(&'s self, target: &'s Target) -> Settings<'s> {
+        Settings {
+            flags: self.options.flags,
+            is_whole_program: self.job.is_whole_program(),
+            target,
+            target_regions: &self.handover.target_regions,
+            enzyme: self.enzyme_presence(),
         }
     }
 

@@ -11,7 +11,7 @@ use atomicc_rewrite::source::{Blocks, Marks};
 use bstr::ByteSlice;
 
 use super::{Compile, LateFile};
-use crate::cc1::{Processor, SourceChanges, Stage};
+use crate::cc1::{Cc1, Processor, SourceChanges, Stage};
 use crate::overlay::Guess;
 use crate::plugins::Plugin;
 use crate::{includes, process};
@@ -123,18 +123,18 @@ impl Compile<'_> {
         self.records.collect(self.job, stage);
         Ok(output)
     }
+}
 
-    /// Corrects the job's output, in a file or on standard output.
-    pub(super) fn edit_output(&self, output: &mut Output, edit: impl Fn(&mut Vec<u8>)) -> Result<()> {
-        edit(&mut output.stdout);
-        let file = self.job.job.output().filter(|&path| path != "-").map(|path| self.job.locate(path));
-        let Some(path) = file.filter(|path| output.status.success() && path.is_file()) else { return Ok(()) };
-        let edited = fs::read(&path).and_then(|mut bytes| {
-            edit(&mut bytes);
-            fs::write(&path, bytes)
-        });
-        edited.with_context(|| format!("cannot write '{}'", path.display()))
-    }
+/// Corrects the job's output, in a file or on standard output.
+pub fn edit_output(job: &Cc1, output: &mut Output, edit: impl Fn(&mut Vec<u8>)) -> Result<()> {
+    edit(&mut output.stdout);
+    let file = job.job.output().filter(|&path| path != "-").map(|path| job.locate(path));
+    let Some(path) = file.filter(|path| output.status.success() && path.is_file()) else { return Ok(()) };
+    let edited = fs::read(&path).and_then(|mut bytes| {
+        edit(&mut bytes);
+        fs::write(&path, bytes)
+    });
+    edited.with_context(|| format!("cannot write '{}'", path.display()))
 }
 
 /// A run's standard input.

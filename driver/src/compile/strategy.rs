@@ -6,6 +6,7 @@ use atomicc_rewrite::source::{Blocks, Marks};
 use atomicc_rewrite::{Target, amdgpu, nvptx};
 
 use super::Compile;
+use super::survey::Survey;
 use crate::cc1::{Action, Processor};
 
 /// How far a job has got in finding whether it concerns us.
@@ -77,7 +78,9 @@ impl Compile<'_> {
             {
                 false
             }
-            Processor::Amdgpu | Processor::Cpu if self.concerns_enzyme() => true,
+            Processor::Amdgpu | Processor::Cpu if self.concerns_enzyme() || self.survey != Survey::None => {
+                true
+            }
             Processor::Amdgpu => is_asked || may_have_marks || !self.job.reads_source(),
             Processor::Nvptx => true,
             Processor::Cpu | Processor::AmdSpirv => has_markers,
@@ -87,7 +90,7 @@ impl Compile<'_> {
 
     /// Whether the front end has to give instructions their places in the source.
     pub(super) fn needs_locations(&self) -> bool {
-        self.may_differentiate()
+        self.may_differentiate() || self.survey != Survey::None
     }
 
     fn misrecords_sources(&self) -> bool {

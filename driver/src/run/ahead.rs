@@ -2,8 +2,6 @@
 //! so the files that a command leaves are the same as if its jobs had run one by one.
 
 use std::fs;
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -11,8 +9,7 @@ use atomicc_rewrite::embed;
 
 use crate::cc1::Cc1;
 use crate::jobs::Job;
-use crate::process::Unfinished;
-use crate::scratch::Scratch;
+use crate::scratch::{Scratch, replace};
 
 /// With these, more of an object than one section depends on the device code.
 const READ_DEVICE_CODE: [&str; 4] = ["-fsanitize=", "-mcmodel=", "-fembed-bitcode=", "-ffat-lto-objects"];
@@ -101,21 +98,4 @@ impl Delivery {
         }
         Ok(replace(place, &bytes)?)
     }
-}
-
-/// As clang does it: a regular file appears whole or not at all, and anything else is written to.
-fn replace(place: &Path, bytes: &[u8]) -> io::Result<()> {
-    if place.metadata().is_ok_and(|found| !found.is_file()) {
-        return fs::write(place, bytes);
-    }
-    let partial = Unfinished::create(|| {
-        let mut builder = tempfile::Builder::new();
-        let file =
-            builder.permissions(fs::Permissions::from_mode(0o666)).tempfile_in(place.with_file_name("."))?;
-        Ok(file.keep()?.1)
-    })?;
-    fs::OpenOptions::new().write(true).open(partial.path())?.write_all(bytes)?;
-    fs::rename(partial.path(), place)?;
-    partial.keep();
-    Ok(())
 }

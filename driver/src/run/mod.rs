@@ -4,6 +4,7 @@ mod ahead;
 mod database;
 mod failure;
 mod plan;
+mod reports;
 mod schedule;
 mod slots;
 
@@ -15,7 +16,8 @@ use anyhow::Result;
 
 use crate::args::CommandLine;
 use crate::cc1::Cc1;
-use crate::compile::{Compile, Handover, LateFile, Outcome};
+use crate::compile::{Compile, Handover, LateFile, Outcome, edit_output};
+use crate::compiler_caches;
 use crate::diagnostics::{self, Diagnostic, Style};
 use crate::inputs::Inputs;
 use crate::jobs::Listing;
@@ -24,6 +26,7 @@ use crate::process::{self, Unfinished};
 use crate::scratch::Scratch;
 use ahead::{Delivery, StandIn};
 use plan::Step;
+use reports::Reports;
 use slots::Slots;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,6 +54,9 @@ struct Runner<'a> {
     outputs: Vec<LateFile>,
     /// Each is given once, however many architectures there are.
     reported: Mutex<HashSet<Diagnostic>>,
+    reports: Mutex<Reports>,
+    /// What is to end preprocessed text.
+    spoiler: Option<String>,
 }
 
 /// Returns the exit status.
@@ -61,6 +67,7 @@ pub fn run(
     inputs: &Inputs,
     scratch: &Scratch,
 ) -> Result<u8> {
+    let spoiler = compiler_caches::spoiler(command_line)?.filter(|_| command_line.has("-E"));
     let slots = Slots::new(command_line.parallel_jobs());
     let is_verbose = command_line.has("-v") && command_line.as_cc1().is_none();
     diagnostics::print_to_stdout(&listing.stdout)?;
@@ -76,9 +83,13 @@ pub fn run(
         handovers: steps.iter().map(|_| OnceLock::new()).collect(),
         outputs: steps.iter().map(|_| Arc::default()).collect(),
         reported: Mutex::default(),
+        spoiler,
+        reports: Reports::new(&steps, command_line).into(),
         steps,
     };
-    schedule::run(&runner, slots)
+    let code = schedule::run(&runner, slots)?;
+    runner.reports.into_inner().unwrap_or_else(PoisonError::into_inner).save()?;
+    Ok(code)
 }
 
 impl Runner<'_> {
@@ -110,7 +121,12 @@ impl Runner<'_> {
     fn compile(&self, index: usize, job: &Cc1, piped: Option<&LateFile>) -> Result<Outcome> {
         let before = self.steps[index].needs.iter().find_map(|&need| self.handovers[need].get());
         let options = self.command_line.for_job(job);
-        let (outcome, handover) = Compile::run(job, options, before, piped, self.inputs, self.scratch)?;
+        let (mut outcome, handover) = Compile::run(job, options, before, piped, self.inputs, self.scratch)?;
+        if let Some(line) = &self.spoiler {
+            edit_output(job, &mut outcome.output, |text| {
+                text.extend(text.first().map_or("", |_| line).bytes())
+            })?;
+        }
         _ = self.handovers[index].set(handover);
         Ok(outcome)
     }
@@ -122,7 +138,7 @@ impl Runner<'_> {
             let message = format!("unable to execute command: Executable \"{program}\" doesn't exist!");
             Output { stderr: failure::as_driver(self.compiler, [message]), ..process::reported_failure() }
         });
-        Ok(Outcome { output, diagnostics: Vec::new() })
+        Ok(Outcome { output, diagnostics: Vec::new(), report: Box::default() })
     }
 
     /// Says that the step's output can be read.
@@ -157,6 +173,7 @@ impl Runner<'_> {
         if !status.success() {
             return Ok(Some(failure::report(step.job, status, self.compiler)));
         }
+        self.reports.lock().unwrap_or_else(PoisonError::into_inner).add(index, *outcome.report);
         self.announce(index);
         Ok(Some(0))
     }

@@ -33,6 +33,7 @@ fn main() -> Result<()> {
             install_once(&package.conda, &prefix, install_from_conda).with_context(|| {
                 format!("cannot install {} with micromamba, which has to be on PATH", package.name)
             })?;
+            install_once(&package.crates, &root.join("crates").join(&package.name), install_from_crates)?;
             for (name, target) in &package.links {
                 let link = root.join(name);
                 fs::create_dir_all(link.parent().unwrap_or(&root))?;
@@ -61,6 +62,18 @@ fn install_from_pip(names: &[String], prefix: &Path) -> Result<()> {
     let arguments =
         options.split(' ').map(OsStr::new).chain([prefix.as_os_str()]).chain(names.iter().map(OsStr::new));
     duct::cmd("python3", arguments).env("PIP_ROOT_USER_ACTION", "ignore").run()?;
+    Ok(())
+}
+
+fn install_from_crates(names: &[String], prefix: &Path) -> Result<()> {
+    fs::create_dir_all(prefix)?;
+    fs::write(prefix.join("Cargo.toml"), "[package]\nname = 'sources'\n[lib]\npath = 'none'\n[workspace]\n")?;
+    let cargo = |command: &str, arguments: &[String]| {
+        let words = [command, "--quiet"].into_iter().chain(arguments.iter().map(String::as_str));
+        duct::cmd(env!("CARGO"), words).dir(prefix).stdout_null().run()
+    };
+    cargo("add", names)?;
+    cargo("vendor", &["--respect-source-config".into()])?;
     Ok(())
 }
 

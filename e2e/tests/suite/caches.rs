@@ -5,6 +5,7 @@ use regex::Regex;
 
 use crate::builds::copy_project;
 use crate::programs::{assert_atomics, disassemble};
+use crate::reports::saved;
 use crate::{Suite, only};
 
 struct Cache {
@@ -101,4 +102,21 @@ fn check(sandbox: &Sandbox, cache: &Cache) {
     compile("", false, "cmpswap", "smin");
     assert!(run("strings -a kernels.o").contains("clang version 16"));
     compile("", true, "cmpswap", "smin");
+
+    // A hit would leave the build's report without this file.
+    for _ in 0..2 {
+        run("rm -rf report");
+        compile("-MD -fatomic-report=report", false, "cmpswap", "smin");
+        assert_eq!(
+            saved(sandbox, "report").concat().iter().filter(|entry| entry.file.ends_with("tally.h")).count(),
+            1
+        );
+        run("! grep atomicc kernels.d");
+    }
+    if cache.setup.contains("'ccache ") {
+        let refused = run(
+            "! CCACHE_DEPEND=1 $COMPILE $HIP_SDK -Iinclude -x hip -MD -fatomic-report=report -c kernels.hip 2>&1",
+        );
+        assert!(refused.contains("put atomicc before ccache"), "{refused}");
+    }
 }

@@ -9,7 +9,7 @@
 //! - `// WANT: regex` and `// NEVER: regex`, with versions in parentheses if need be.
 //! - `// NATIVE: add_f32` wants that instruction and no loop. `// LOOP` wants a loop and nothing else.
 //!
-//! `// ERROR 12: regex` and `// WARNING 12: regex` expect a diagnostic on their line, in that column.
+//! `// ERROR 12: regex`, and likewise `WARNING` and `REMARK`, expect a diagnostic on their line, in that column.
 //! Any other diagnostic fails the test, as does scaffolding in the output.
 
 use std::fs;
@@ -25,12 +25,15 @@ use crate::{Suite, is_in_share};
 pub const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/cases");
 
 static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"// (RUN|EACH|WANT|NEVER|NATIVE|LOOP|ERROR|WARNING)\b(?:\((\d*)-(\d*)\))?(?: (\d+))?:? ?(.*)")
-        .unwrap()
+    Regex::new(
+        r"// (RUN|EACH|WANT|NEVER|NATIVE|LOOP|ERROR|WARNING|REMARK)\b(?:\((\d*)-(\d*)\))?(?: (\d+))?:? ?(.*)",
+    )
+    .unwrap()
 });
 static FUNCTION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^(?:KERNEL |void |define [^@]*@)(\w+)\(").unwrap());
-static DIAGNOSTIC: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^.*(?:error|warning): .*").unwrap());
+static DIAGNOSTIC: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^.*(?:error|warning|remark): .*").unwrap());
 
 #[derive(Clone)]
 struct Directive {
@@ -121,7 +124,7 @@ fn check_diagnostics(name: &str, outcome: &Outcome, directives: &[&Directive]) -
     let mut found: Vec<_> = DIAGNOSTIC.find_iter(&outcome.stderr).map(|found| found.as_str()).collect();
     let mut failures = Vec::new();
     for Directive { kind, line, column, text, .. } in
-        directives.iter().filter(|directive| matches!(&*directive.kind, "ERROR" | "WARNING"))
+        directives.iter().filter(|directive| matches!(&*directive.kind, "ERROR" | "WARNING" | "REMARK"))
     {
         let expected = Regex::new(&format!(
             "^{}:{line}:{column}: {}: .*{text}",

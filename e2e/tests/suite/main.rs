@@ -15,6 +15,7 @@ mod nests;
 mod parallel;
 mod programs;
 mod ptx;
+mod reports;
 mod sources;
 mod strength;
 mod unchanged;
@@ -87,6 +88,7 @@ fn main() {
         nests::register,
         strength::register,
         ptx::register,
+        reports::register,
         matrix::register,
     ] {
         register(&mut suite);

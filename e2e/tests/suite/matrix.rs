@@ -82,12 +82,33 @@ pub fn register(suite: &mut Suite) {
     }
 }
 
-/// With `keys` empty, the functions have no block. Without a `turn`, they are those of every share.
-fn source(version: u32, extent: Extent, turn: Option<usize>, keys: &[Option<usize>]) -> String {
-    let mut text = "using u8 = unsigned char; using u16 = unsigned short; using i32 = int; using u32 = unsigned;\n\
+const TYPES: &str = "using u8 = unsigned char; using u16 = unsigned short; using i32 = int; using u32 = unsigned;\n\
                     using i64 = long long; using u64 = unsigned long long; using f32 = float; using f64 = double;\n\
-                    #define global __attribute__((address_space(1)))\n#define generic\n"
-        .to_owned();
+                    #define global __attribute__((address_space(1)))\n#define generic\n";
+
+fn source(version: u32, extent: Extent, turn: Option<usize>, keys: &[Option<usize>]) -> String {
+    TYPES.to_owned() + &functions(version, extent, turn, keys).concat()
+}
+
+/// One in `shares` of the whole matrix and of its functions without a block, from the one at `first`.
+pub fn share(version: u32, first: usize, shares: usize) -> String {
+    let plain = functions(version, Extent::Full, None, &[None])
+        .into_iter()
+        .map(|text| text.replacen("_0(", "_plain(", 1));
+    let blocks = functions(version, Extent::Full, None, &COMBINATIONS)
+        .into_iter()
+        .skip(first % shares)
+        .step_by(shares);
+    [TYPES.to_owned()]
+        .into_iter()
+        .chain(blocks)
+        .chain(plain.skip(first % shares).step_by(shares.div_ceil(4) | 1))
+        .collect()
+}
+
+/// A key of `None` is for a function that has no block. Without a `turn`, they are those of every share.
+fn functions(version: u32, extent: Extent, turn: Option<usize>, keys: &[Option<usize>]) -> Vec<String> {
+    let mut functions = Vec::new();
     // `row` is the same for a subtract and for the add that it is compared with.
     let operations = OPERATIONS.iter().flat_map(|(operation, types, since)| {
         (operation.len()..).zip(*types).map(move |(row, ty)| (row, operation, ty, since))
@@ -113,16 +134,16 @@ fn source(version: u32, extent: Extent, turn: Option<usize>, keys: &[Option<usiz
                     };
                     let block = combination
                         .map_or(String::new(), |bits| format!("[[clang::atomic({})]]", options(bits)));
-                    text += &format!(
+                    functions.push(format!(
                         "extern \"C\" __attribute__((device, used)) void {operation}_{ty}_{scope}_{memory}_{order}_{}({memory} {ty} *p, {ty} v, global {ty} *old) {{\n\
-                         {block} {{ {sink} __hip_atomic_{operation}(p, v, __ATOMIC_{order}, __HIP_MEMORY_SCOPE_{scope}); }}\n}}\n",
+                         {block} {{\n{sink} __hip_atomic_{operation}(p, v, __ATOMIC_{order}, __HIP_MEMORY_SCOPE_{scope});\n}} }}\n",
                         combination.unwrap_or(0),
-                    );
+                    ));
                 }
             }
         }
     }
-    text
+    functions
 }
 
 const COMBINATIONS: [Option<usize>; 8] =

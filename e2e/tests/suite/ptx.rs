@@ -9,6 +9,8 @@ use atomicc_e2e::assembly::Functions;
 use atomicc_e2e::sandbox::{Outcome, Sandbox};
 use regex::Regex;
 
+use crate::reports::saved;
+use crate::reports::truth::assert_agrees;
 use crate::{Suite, is_exhaustive};
 
 const INTEGERS: &[&str] = &["i8", "u16", "i32", "u32", "i64", "u64"];
@@ -219,8 +221,11 @@ fn compare(sandbox: &Sandbox, architecture: &str, level: &str, share: usize) {
     );
     let version = if architecture == "sm_90" { "-Xclang -target-feature -Xclang +ptx78" } else { "" };
     let ptx = sandbox
-        .atomicxx(&format!("%ptx {version} --cuda-gpu-arch={architecture} {level} -S -o - k.cu"))
+        .atomicxx(&format!(
+            "%ptx {version} --cuda-gpu-arch={architecture} {level} -fatomic-report=report -S -o - k.cu"
+        ))
         .clean();
+    assert_agrees(&saved(sandbox, "report").concat(), &Functions::parse(&ptx));
     sandbox.write("k.ptx", &ptx);
     Outcome::of(
         &sandbox.shell(&format!("$TOOLCHAINS/cuda/bin/ptxas -O0 -arch={architecture} k.ptx -o k.cubin")),

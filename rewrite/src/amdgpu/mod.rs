@@ -16,7 +16,9 @@ mod spellings;
 mod tag;
 
 pub(crate) use builtins::{is_atomic_call, pointer_builtin};
+pub(crate) use lanes::Amdgpu;
 pub use lower::lower;
+pub(crate) use probe::module_flags;
 pub use probe::{Backend, Probe, Verdict};
 pub(crate) use scopes::scope_named;
 pub(crate) use tag::Tagger;

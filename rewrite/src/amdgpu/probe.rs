@@ -11,8 +11,11 @@ use crate::request::Promises;
 pub const UNSAFE_FP_ATTRIBUTE: &str = "\"amdgpu-unsafe-fp-atomics\"=\"true\"";
 
 /// A generic target needs a newer code object than some backends make by default.
-const GENERIC_CODE_OBJECT: &str =
-    "!llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"amdhsa_code_object_version\", i32 600}\n";
+pub fn module_flags(architecture: &str) -> &'static str {
+    const NEWER: &str =
+        "!llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"amdhsa_code_object_version\", i32 600}\n";
+    if architecture.ends_with("-generic") { NEWER } else { "" }
+}
 
 /// The wrapped compiler's code generator.
 pub trait Backend {
@@ -89,10 +92,7 @@ impl Probe {
         for (index, probe) in probes.iter().enumerate() {
             text += &format!("define {} @probe_{index}{}", probe.result_type, probe.definition);
         }
-        if architecture.ends_with("-generic") {
-            text += GENERIC_CODE_OBJECT;
-        }
-        text
+        text + module_flags(architecture)
     }
 
     /// The verdicts in the assembly of a [`Probe::module`].

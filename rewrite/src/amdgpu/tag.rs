@@ -133,8 +133,10 @@ impl<'a> Tagger<'a> {
         }
         let needs_fences = rmw.order != Order::Relaxed && ask.options.asks_for_safety();
         Ok(needs_fences.then(|| {
-            let [release, acquire] = [Order::Release, Order::Acquire]
-                .map(|half| spellings::fence(&rmw, half).map(|fence| format!("  {fence}")));
+            let [release, acquire] = [Order::Release, Order::Acquire].map(|half| {
+                spellings::fence(&rmw, half)
+                    .map(|fence| with_attachment(&format!("  {fence}"), "!dbg", attachment(line, "!dbg")))
+            });
             Vec::from_iter(release.into_iter().chain([line.to_owned()]).chain(acquire)).join("\n")
         }))
     }

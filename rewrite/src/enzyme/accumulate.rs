@@ -9,6 +9,7 @@ use super::marks::{self, Access, Mark, Marks};
 use super::uniform::Uniformity;
 use crate::ir::{
     Atomic, Builder, Call, Entity, Function, Header, Kind, Module, Patch, attachment, locations,
+    with_attachment,
 };
 use crate::tagging::{Ask, Tagger, Written};
 use crate::{Error, Notice, Severity, Target, Warning, cas_loop};
@@ -19,6 +20,8 @@ pub struct Finished {
     pub has_tags: bool,
     pub(super) has_atomics: bool,
     pub notices: Vec<Notice>,
+    /// The atomics that became plain adds, with their locations in `ir`.
+    pub removed: Vec<String>,
 }
 
 struct Finisher<'a> {
@@ -30,6 +33,7 @@ struct Finisher<'a> {
     helpers: HashSet<String>,
     has_atomics: bool,
     notices: Vec<Notice>,
+    removed: Vec<String>,
 }
 
 /// `unknown` is for an atomic whose read cannot be told.
@@ -44,6 +48,7 @@ pub fn finish(ir: &str, marks: &Marks, unknown: Options, target: &Target) -> Res
         helpers: HashSet::new(),
         has_atomics: false,
         notices: Vec::new(),
+        removed: Vec::new(),
     };
     for (index, entity) in module.entities.iter().enumerate() {
         if entity.kind == Kind::Function && (accumulates(entity) || entity.text.contains(ENZYME_CALL)) {
@@ -58,6 +63,7 @@ pub fn finish(ir: &str, marks: &Marks, unknown: Options, target: &Target) -> Res
         has_tags: finisher.tagger.has_tags(),
         has_atomics: finisher.has_atomics,
         notices: finisher.notices,
+        removed: finisher.removed,
     })
 }
 
@@ -84,6 +90,7 @@ impl<'a> Finisher<'a> {
             let Mark { access, options } = found.map_or(unmarked, |(_, mark)| mark);
             let place = call.unwrap_or(line);
             let text = if access == Access::Exclusive {
+                self.removed.push(with_attachment(line, "!dbg", attachment(place, "!dbg")));
                 if self.uniformity.as_mut().is_some_and(|all| all.is_uniform(index, &atomic.pointer.value)) {
                     let message = "all threads read this address, so with 'enzyme_noatomic' its gradient is wrong \
                                    unless only one thread runs this";

@@ -14,6 +14,7 @@ mod tag;
 use atomicc_parser::Scope;
 
 pub(crate) use assembly::{fence_on, scope_of, written_order};
+pub(crate) use lanes::Nvptx;
 pub use lower::lower;
 pub(crate) use tag::{Tagger, is_atomic_call};
 

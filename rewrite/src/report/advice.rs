@@ -4,8 +4,8 @@ use atomicc_parser::{Key, Options, Order, Scope};
 
 use super::callers::Route;
 use super::format::Lowering;
-use super::outcomes::{Outcome, is_on_chip};
-use super::sites::{Kind, Operation};
+use super::outcomes::is_on_chip;
+use super::sites::{Kind, Site};
 use super::specimens::Specimen;
 use super::trials::Trials;
 
@@ -34,17 +34,14 @@ pub struct Case<'a> {
     pub architecture: &'a str,
     /// We have a table of what its hardware can do.
     pub is_known_architecture: bool,
-    pub kind: Kind,
-    pub operation: &'a Operation,
-    pub outcome: &'a Outcome,
+    pub site: &'a Site,
     pub route: &'a Route,
-    /// The word that the source has where it stands.
+    /// The word that the source has where the atomic itself stands.
     pub builtin: &'a str,
-    /// The atomic without its tag, and the options that give it that tag again.
-    pub specimen: Option<&'a Specimen>,
+    /// Those that govern it.
     pub options: Options,
-    /// What those options refuse, the user refused. Otherwise an atomic API did, whose caller may overrule it.
-    pub is_safety_asked: bool,
+    /// The user's part of those. The rest are an atomic API's own, which its caller may overrule.
+    pub asked: Options,
     /// The call of the atomic API, if that is written as a loop.
     pub written_loop: Option<Specimen>,
 }
@@ -59,15 +56,15 @@ pub struct Advice {
 
 impl Case<'_> {
     pub fn lowering(&self) -> Lowering {
-        let instructions = self.outcome.instructions();
-        let is_narrower = matches!(&*self.operation.ty, "i8" | "i16")
+        let instructions = self.site.outcome.instructions();
+        let is_narrower = matches!(&*self.site.operation.ty, "i8" | "i16")
             && !instructions.iter().any(|text| text.ends_with("16"));
-        let is_loop = self.operation.name != "cmpxchg" || self.route.is_retried || is_narrower;
-        match self.kind {
+        let is_loop = self.site.operation.name != "cmpxchg" || self.route.is_retried || is_narrower;
+        match self.site.kind {
             Kind::Assembly => Lowering::InlineAsm,
             Kind::Fence => Lowering::Native,
             _ if instructions.is_empty() => Lowering::Removed,
-            _ if self.outcome.compares() && is_loop => Lowering::CasLoop,
+            _ if self.site.outcome.compares() && is_loop => Lowering::CasLoop,
             _ => Lowering::Native,
         }
     }
@@ -75,15 +72,19 @@ impl Case<'_> {
     /// `None` until the trials that it asks for have been run.
     pub fn advice(&self, trials: &mut Trials) -> Option<Advice> {
         let (instructions, fences) =
-            (self.outcome.instructions().join(", "), self.outcome.fences().join(", "));
+            (self.site.outcome.instructions().join(", "), self.site.outcome.fences().join(", "));
         let because = |reason: String| Some(Advice { reason, ..Advice::default() });
         let weakening = self.weakening(trials);
-        let mut advice = match (self.kind, self.lowering()) {
+        let mut advice = match (self.site.kind, self.lowering()) {
             (Kind::Fence, _) => return because(format!("{fences}, which no option changes")),
             (Kind::Assembly, _) if self.route.is_retried => {
                 because(format!("{instructions} in a CAS loop, which no option reaches"))
             }
             (Kind::Assembly, _) => because(format!("{instructions}, which no option reaches")),
+            (Kind::Gradient, _) => because(
+                "an annotation says that no other thread reads this element, so its gradient is a plain add"
+                    .into(),
+            ),
             (_, Lowering::Removed) => because("no other thread can see this memory".into()),
             (_, Lowering::CasLoop) => self.on_loop(trials),
             _ => self.on_instruction(&instructions, trials),
@@ -103,7 +104,12 @@ impl Case<'_> {
     fn on_instruction(&self, instructions: &str, trials: &mut Trials) -> Option<Advice> {
         let open: Vec<_> = Key::MEMORY.into_iter().filter(|&key| self.options.get(key).is_none()).collect();
         let guard = setting(&open, false);
-        let is_unsafe = match self.specimen.filter(|_| !open.is_empty() && self.operation.name != "cmpxchg") {
+        let is_unsafe = match self
+            .site
+            .specimen
+            .as_ref()
+            .filter(|_| !open.is_empty() && self.site.operation.name != "cmpxchg")
+        {
             Some(specimen) => trials.outcome(specimen, guard.over(self.options))?.compares(),
             None => false,
         };
@@ -119,7 +125,7 @@ impl Case<'_> {
         }
         let ground = match self.route.api {
             Some(api) if api.is_unsafe => "an unsafe function's choice",
-            _ if self.kind == Kind::Builtin => "a builtin's choice",
+            _ if self.site.kind == Kind::Builtin => "a builtin's choice",
             _ => "the compiler's default",
         };
         Some(Advice {
@@ -135,7 +141,7 @@ impl Case<'_> {
     fn on_loop(&self, trials: &mut Trials) -> Option<Advice> {
         let because = |reason: String| Some(Advice { reason, ..Advice::default() });
         let is_written = self.route.is_retried || self.written_loop.is_some();
-        let subject = if is_written { self.written_loop.as_ref() } else { self.specimen };
+        let subject = if is_written { self.written_loop.as_ref() } else { self.site.specimen.as_ref() };
         let Some(specimen) = subject else {
             return because("it is written by hand, so no option changes it".into());
         };
@@ -150,18 +156,19 @@ impl Case<'_> {
         let works = CANDIDATES.map(|rows| is_native(specimen, setting(&keys(rows), true)));
         let works: Vec<_> = works.into_iter().collect::<Option<_>>()?;
 
-        let (architecture, operation) = (self.architecture, self.operation.in_words());
-        let callee = self.route.callee.as_ref().map_or("", |callee| &callee.function);
+        let (architecture, operation) = (self.architecture, self.site.operation.in_words());
+        let callee = self.route.api_call.as_ref().map_or("", |(_, api)| &api.function);
         let is_open = |&key: &Key| self.may_promise(key);
         let found =
             CANDIDATES.iter().zip(&works).find(|&(rows, &works)| works && keys(rows).iter().all(is_open));
         let Some((rows, _)) = found else {
-            let is_shared = self.outcome.instructions().iter().all(|instruction| is_on_chip(instruction));
+            let is_shared =
+                self.site.outcome.instructions().iter().all(|instruction| is_on_chip(instruction));
             return because(match works.contains(&true) {
                 true if self.route.api.is_some_and(|api| api.is_safe) => {
                     format!("'{callee}' takes no promise")
                 }
-                true if self.is_safety_asked => "a block or a flag asks for safety here".into(),
+                true if self.asked.asks_for_safety() => "a block or a flag asks for safety here".into(),
                 true => format!("only a block could promise anything of the memory of '{callee}'"),
                 false if is_written => {
                     format!("'{callee}' is written as a loop, and no promise replaces it on {architecture}")
@@ -183,7 +190,7 @@ impl Case<'_> {
             Vec::from_iter(rows.iter().map(|&row| column(&PROMISES[row]))).join(" and ")
         };
         let (flaws, mut condition) = (list(|row| row.1), list(|row| row.2));
-        let reason = match self.operation.name == "fsub" {
+        let reason = match self.site.operation.name == "fsub" {
             _ if is_written => format!("'{callee}' is written as a loop, which only a promise replaces"),
             true if on_any_memory? => {
                 format!("{architecture} has no {operation}, and only a promise makes it an add")
@@ -208,7 +215,11 @@ impl Case<'_> {
     fn may_promise(&self, key: Key) -> bool {
         let api = self.route.api.unwrap_or_default();
         let is_out_of_reach = api.is_system && self.route.in_library && Key::MEMORY.contains(&key);
-        let is_refused = self.is_safety_asked && self.options.get(key) == Some(false);
+        // Asking for either kind of safe memory withdraws both promises.
+        let refuses = |options: Options| {
+            options.get(key) == Some(false) || (Key::MEMORY.contains(&key) && options.asks_for_safe_memory())
+        };
+        let is_refused = refuses(self.asked) && refuses(self.options);
         !(api.is_safe || is_out_of_reach || is_refused)
     }
 
@@ -218,18 +229,21 @@ impl Case<'_> {
         let is_lock = api.is_lock || LOCK_BUILTINS.iter().any(|part| self.builtin.contains(part));
         let is_unscoped =
             !api.is_system && UNSCOPED_BUILTINS.iter().any(|start| self.builtin.starts_with(start));
-        let (fences, mut options) = (self.outcome.fences(), Options::default());
-        let Some(specimen) = self.specimen.filter(|_| !fences.is_empty()) else { return Some(None) };
-        let condition = if self.operation.order == Some(Order::SeqCst) && !is_lock {
+        let (fences, mut options) = (self.site.outcome.fences(), Options::default());
+        let Some(specimen) = self.site.specimen.as_ref().filter(|_| !fences.is_empty()) else {
+            return Some(None);
+        };
+        let condition = if self.site.operation.order == Some(Order::SeqCst) && !is_lock {
             options.order.ceiling = Some(Order::Relaxed);
             "it orders no other access"
-        } else if self.operation.scope == Some(Scope::System) && is_unscoped {
+        } else if self.site.operation.scope == Some(Scope::System) && is_unscoped {
             options.scope.ceiling = Some(Scope::Agent);
             "only this device's threads share it"
         } else {
             return Some(None);
         };
-        let is_cheaper = trials.outcome(specimen, options.over(self.options))?.fences().len() < fences.len();
+        let tried = trials.outcome(specimen, options.over(self.options))?;
+        let is_cheaper = tried.fences().len() < fences.len() && !tried.instructions().is_empty();
         Some(is_cheaper.then_some((condition, options)))
     }
 
@@ -270,21 +284,4 @@ fn setting(keys: &[Key], on: bool) -> Options {
     let mut options = Options::default();
     keys.iter().for_each(|&key| options.set(key, Some(on)));
     options
-}
-
-impl Operation {
-    /// Such as `float add` or `64-bit min`.
-    fn in_words(&self) -> String {
-        let (ty, name) = (&*self.ty, &*self.name);
-        let name = match name.trim_start_matches(['f', 'u']) {
-            "sub" => "subtract",
-            "xchg" => "exchange",
-            "cmpxchg" => "compare-exchange",
-            "inc_wrap" => "increment",
-            "dec_wrap" => "decrement",
-            name => name,
-        };
-        ty.strip_prefix('i')
-            .map_or_else(|| format!("{ty} {name}"), |bits| format!("{bits}-bit atomic {name}"))
-    }
 }

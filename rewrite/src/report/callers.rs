@@ -7,7 +7,7 @@ use super::Sources;
 use super::frames::{Frame, Frames};
 use super::loops::Loops;
 use crate::ir::lex::symbols;
-use crate::ir::{Atomic, Call, Function, Kind, Linkage, Module, Operand};
+use crate::ir::{Atomic, Call, Function, Kind, Linkage, Module, Operand, split_result};
 use crate::resolve::{Api, is_device_library};
 
 /// One way to reach an atomic.
@@ -21,6 +21,8 @@ pub struct Route {
     pub callee: Option<Frame>,
     /// The atomic API that it lies in.
     pub api: Option<Api>,
+    /// The frame that calls that API, and the API's own.
+    pub api_call: Option<(Frame, Frame)>,
     /// A block on that line reaches the atomic only with `through_calls`.
     pub is_behind_calls: bool,
     pub in_loop: bool,
@@ -38,11 +40,17 @@ impl Route {
             return None;
         }
         let is_users = frame.place.as_ref().is_some_and(|place| !sources.is_system_header(&place.file));
+        if let Some(last) = self.last.as_ref().filter(|last| Api::of(&last.symbol).is_some()) {
+            self.api_call = Some((frame.clone(), last.clone()));
+        }
         if let Some(api) = Api::of(&frame.symbol) {
             self.api = Some(api.calling(self.api.unwrap_or_default()));
             (self.frame, self.callee, self.in_library, self.is_behind_calls) = (None, None, false, false);
         } else if self.frame.is_none() || self.in_library {
-            if is_users || (self.frame.is_none() && frame.place.is_some()) {
+            // A library's wrapper around an atomic says less than the line that calls it.
+            let is_vague =
+                self.frame.as_ref().is_none_or(|known| known.function.to_lowercase().contains("atomic"));
+            if is_users || (is_vague && frame.place.is_some()) {
                 self.callee = self.last.take();
                 (self.frame, self.in_library) = (Some(frame.clone()), !is_users);
             }
@@ -50,6 +58,14 @@ impl Route {
         }
         self.last = Some(frame.clone());
         Some(self)
+    }
+
+    /// For an instruction whose callers do not matter.
+    pub fn of(frames: &[Frame], sources: &dyn Sources) -> Option<Route> {
+        frames
+            .iter()
+            .try_fold(Route::default(), |route, frame| route.through(frame, sources))
+            .map(Route::finished)
     }
 
     /// Where no caller has a location, the outermost function is all that can be named.
@@ -127,8 +143,11 @@ impl<'a> Callers<'a> {
             pending.extend(calls.iter().map(|&call| (call, route.clone())));
             let is_exported =
                 function.linkage == Linkage::Strong && route.frame.is_some() && !route.in_library;
-            if is_exported || self.module.is_kernel(function) || calls.iter().all(|call| call.0 == position.0)
-            {
+            // Without optimisation, an atomic API stays in the module when its last call has been replaced.
+            let is_left_over =
+                route.frame.is_none() && route.api.is_some() && function.linkage != Linkage::Strong;
+            let is_outermost = calls.iter().all(|call| call.0 == position.0) && !is_left_over;
+            if is_exported || is_outermost || self.module.is_kernel(function) {
                 routes.insert((route.finished(), position.0));
             }
         }
@@ -141,12 +160,15 @@ impl<'a> Callers<'a> {
             let (line, loops) =
                 (&function.lines[at], self.loops.entry(index).or_insert_with(|| Loops::of(function)));
             let nest = loops.around(at);
+            let expected = compares.then(|| expected_value(line)).flatten();
+            // A compare-exchange that takes the expected value by reference also puts a result there.
+            let by_reference = expected.as_ref().filter(|expected| expected.is_pointer());
+            let results = split_result(line).0.into_iter().chain(by_reference.map(|pointer| &*pointer.value));
             Rc::new(Level {
-                frames: self.frames.of(line, &self.module.entities[index]),
+                frames: self.frames.of(line, self.module.entities[index].name),
                 loops: nest.len(),
-                ends_loop: compares && nest.last().is_some_and(|body| loops.ends_by(body, at)),
-                expects_a_constant: compares
-                    && expected_value(line).is_some_and(|value| !value.value.starts_with('%')),
+                ends_loop: compares && nest.last().is_some_and(|body| loops.ends_by(body, results)),
+                expects_a_constant: expected.as_ref().is_some_and(|value| !value.value.starts_with('%')),
             })
         });
         level.clone()
@@ -158,7 +180,7 @@ fn expected_value(line: &str) -> Option<Operand> {
     match Atomic::parse(line) {
         Some(atomic) => Some(atomic.comparison?.expected),
         None => {
-            Some(Operand::parse(Call::parse(line).filter(|call| call.arguments.len() == 3)?.arguments[1]))
+            Some(Operand::parse(Call::parse(line).filter(|call| call.arguments.len() >= 3)?.arguments[1]))
         }
     }
 }

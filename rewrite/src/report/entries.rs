@@ -1,89 +1,55 @@
 //! Puts a job's report together: one entry for each line of the user's and each thing that its atomics become.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use atomicc_parser::{Key, Options, Order, Scope};
+use atomicc_parser::{Key, Order, Scope};
 use bstr::ByteSlice;
 
 use super::advice::{Advice, Case};
-use super::callers::{Callers, Position, Route};
+use super::callers::{Callers, Route};
 use super::format::{Entry, Kernel, Lowering, Report, UNKNOWN};
 use super::frames::{Frame, Frames, function_name};
-use super::outcomes::{self, Outcome};
-use super::sites::{self, Kind, Operation};
+use super::sites::{self, Site};
 use super::specimens::{Specimen, Surroundings};
 use super::trials::Trials;
-use super::{Compiler, Sources, Subject, lower};
-use crate::amdgpu::{architectures::Architecture, metadata};
-use crate::ir::{self, Function, Linkage, Module, Patch, repair_annotations};
-use crate::request::{Stance, Strength};
-use crate::{Error, Target};
-
-/// An atomic or a fence of the optimised IR.
-struct Site {
-    position: Position,
-    kind: Kind,
-    operation: Operation,
-    outcome: Outcome,
-    specimen: Option<Specimen>,
-    options: Options,
-    is_safety_asked: bool,
-}
+use super::{Compiler, Sources, Subject};
+use crate::amdgpu::architectures::Architecture;
+use crate::ir::{Atomic, Function, Kind, Linkage, Module, location, repair_annotations};
+use crate::{Error, Target, stand_ins};
 
 /// The functions that reach an entry, by their indices.
 type Roots = BTreeSet<usize>;
+
+/// An atomic, and one way in which it is reached.
+struct Use {
+    site: Site,
+    /// The word that the source has where the atomic itself stands.
+    builtin: String,
+    route: Route,
+    roots: Roots,
+}
 
 pub fn survey(
     subject: &Subject,
     compiler: &mut dyn Compiler,
     sources: &dyn Sources,
 ) -> Result<Report, Error> {
-    let module = Module::parse(subject.optimised);
-    let defined = module.entities.iter().enumerate().filter(|(_, entity)| entity.kind == ir::Kind::Function);
+    let optimised = stand_ins::reveal(subject.optimised)?;
+    let module = Module::parse(&optimised);
+    let defined = module.entities.iter().enumerate().filter(|(_, entity)| entity.kind == Kind::Function);
     let functions: HashMap<_, _> =
         defined.map(|(index, entity)| (index, Function::parse(entity.text))).collect();
-    let sites = read_sites(&module, &functions, subject.settings.target, compiler)?;
-    if sites.is_empty() {
+    let sites = sites::read(&module, &functions, subject.settings.target, compiler)?;
+    if sites.is_empty() && subject.history.removed.is_empty() {
         return Ok(Report::default());
     }
     let unoptimised = repair_annotations(subject.unoptimised);
     let unoptimised = Module::parse(&unoptimised);
     let frames = Frames::new(&unoptimised, &module, sources);
-    let mut callers = Callers::new(&module, &functions, &frames, sources);
-    let mut routed = Vec::new();
-    for site in &sites {
-        let builtin = word_at(&callers.innermost(site.position), sources);
-        let mut routes: HashMap<_, Roots> = HashMap::new();
-        for (route, root) in callers.routes(site.position, site.operation.name == "cmpxchg") {
-            routes.entry(route).or_default().insert(root);
-        }
-        routed.extend(routes.into_iter().map(|(route, roots)| (site, builtin.clone(), route, roots)));
-    }
-    // The optimiser may have put a copy of a loop's first round before it.
-    let retried: Vec<_> =
-        routed.iter().filter(|row| row.2.is_retried).map(|row| row.2.frame.clone()).collect();
-    for (site, _, route, _) in &mut routed {
-        route.is_retried = site.operation.name == "cmpxchg" && retried.contains(&route.frame);
-    }
-    // A loop's first load is part of it.
-    routed.retain(|(site, _, route, _)| site.operation.name != "load" || !retried.contains(&route.frame));
+    let mut uses = uses(&sites, Callers::new(&module, &functions, &frames, sources), sources);
+    uses.extend(removed(subject, &unoptimised, sources));
 
-    let is_known_architecture = !matches!(subject.settings.target, Target::Amdgpu(_))
-        || Architecture::named(subject.architecture).is_known();
-    let cases = routed.iter().map(|(site, builtin, route, _)| Case {
-        architecture: subject.architecture,
-        is_known_architecture,
-        kind: site.kind,
-        operation: &site.operation,
-        outcome: &site.outcome,
-        route,
-        builtin,
-        specimen: site.specimen.as_ref(),
-        options: site.options,
-        is_safety_asked: site.is_safety_asked,
-        written_loop: written_loop(route, &frames, &unoptimised),
-    });
-    let cases: Vec<_> = cases.collect();
+    let cases: Vec<_> = uses.iter().map(|found| case(found, subject, &frames, &unoptimised)).collect();
     let mut trials = Trials::new(&unoptimised, subject.settings);
     let advice = loop {
         let round: Vec<_> = cases.iter().map(|case| case.advice(&mut trials)).collect();
@@ -93,90 +59,89 @@ pub fn survey(
         }
     };
     let entries = cases.iter().zip(advice).map(|(case, advice)| entry(case, advice, subject, sources));
-    Ok(gather(entries.zip(routed.iter().map(|row| &row.3)), &module, subject.architecture))
+    Ok(gather(entries.zip(uses.iter().map(|found| &found.roots)), &module, subject.architecture))
 }
 
-fn read_sites(
-    module: &Module,
-    functions: &HashMap<usize, Function>,
-    target: &Target,
-    compiler: &mut dyn Compiler,
-) -> Result<Vec<Site>, Error> {
-    let mut patch = Patch::new(module);
-    let mut found = Vec::new();
-    for (&index, function) in functions {
-        let kinds = function.lines.iter().enumerate().filter_map(|(at, line)| Some((at, Kind::of(line)?)));
-        let kinds: Vec<_> = kinds.collect();
-        if kinds.is_empty() {
-            continue;
+fn uses(sites: &[Site], mut callers: Callers, sources: &dyn Sources) -> Vec<Use> {
+    let mut uses = Vec::new();
+    for site in sites {
+        let builtin = word_at(&callers.innermost(site.position), sources);
+        let mut routes: HashMap<_, Roots> = HashMap::new();
+        for (route, root) in callers.routes(site.position, site.operation.name == "cmpxchg") {
+            routes.entry(route).or_default().insert(root);
         }
-        let (surroundings, mut numbered) =
-            (Surroundings::new(module, &module.entities[index], function), function.clone());
-        for (at, kind) in kinds {
-            numbered.lines[at] = sites::numbered(&function.lines[at], found.len()).into();
-            found.push(read_site((index, at), kind, &function.lines[at], &surroundings, target)?);
-        }
-        patch.replace(&module.entities[index], numbered.text());
+        uses.extend(routes.into_iter().map(|(route, roots)| Use {
+            site: site.clone(),
+            builtin: builtin.clone(),
+            route,
+            roots,
+        }));
     }
-    if found.is_empty() {
-        return Ok(found);
-    }
-    let mut numbered = Vec::new();
-    patch.write(&mut numbered)?;
-    let mut outcomes = outcomes::read(&lower(&numbered.to_str_lossy(), target, compiler)?, compiler)?;
-    for (number, site) in found.iter_mut().enumerate() {
-        site.outcome = outcomes.remove(&number).unwrap_or_default();
-        if site.specimen.is_none() {
-            site.operation = Operation::of_other(
-                &functions[&site.position.0].lines[site.position.1],
-                &site.outcome,
-                target,
-            );
-        }
-    }
-    // A barrier has narrower fences, which cost next to nothing.
-    let is_costly =
-        |site: &Site| site.operation.scope >= Some(Scope::Agent) && !site.outcome.fences().is_empty();
-    found.retain(|site| site.kind != Kind::Fence || is_costly(site));
-    Ok(found)
+    // A loop's first load is part of it, as is a copy of its first round that the optimiser has put before it.
+    let retried: HashSet<_> =
+        uses.iter().filter(|found| found.route.is_retried).map(|found| found.route.frame.clone()).collect();
+    uses.retain_mut(|Use { site, route, .. }| {
+        let is_part = retried.contains(&route.frame);
+        route.is_retried = is_part && site.operation.name == "cmpxchg";
+        !is_part || site.operation.name != "load"
+    });
+    uses
 }
 
-/// All but its outcome, and what only that tells.
-fn read_site(
-    position: Position,
-    kind: Kind,
-    line: &str,
-    surroundings: &Surroundings,
-    target: &Target,
-) -> Result<Site, Error> {
-    let outcome = Outcome::default();
-    let operation = Operation::of_other(line, &outcome, target);
-    let options = Options::default();
-    let mut site =
-        Site { position, kind, operation, outcome, specimen: None, options, is_safety_asked: false };
-    let Some((mut atomic, request)) = sites::read_atomic(line)? else { return Ok(site) };
-    site.operation = Operation::of_atomic(&atomic, target);
-    let Some(request) = request else { return Ok(Site { specimen: surroundings.specimen(line), ..site }) };
-    let [promised, refused] =
-        [Stance::Promised, Stance::Refused].map(|stance| request.stances.promises(&[stance]));
-    for key in Key::PROMISES {
-        site.options.set(key, (promised.has(key) || refused.has(key)).then_some(promised.has(key)));
+fn removed(subject: &Subject, unoptimised: &Module, sources: &dyn Sources) -> Vec<Use> {
+    if subject.history.removed.is_empty() {
+        return Vec::new();
     }
-    site.is_safety_asked = site.options.asks_for_safety();
-    if request.strength == Strength::NarrowedFromSystem {
-        (site.options.scope.ceiling, atomic.scope) = (site.operation.scope, String::new());
-    }
-    metadata::attach(&mut atomic, request.stances.promises(&[Stance::Assumed]), "!{}");
-    Ok(Site { specimen: surroundings.specimen(&atomic.in_place_of(line)), ..site })
+    let module = Module::parse(&subject.history.differentiated);
+    let frames = Frames::new(unoptimised, &module, sources);
+    let read = |line: &String| {
+        let site = Site::removed(&Atomic::parse(line)?, subject.settings.target);
+        Some(Use {
+            site,
+            builtin: String::new(),
+            route: Route::of(&frames.of(line, ""), sources)?,
+            roots: Roots::new(),
+        })
+    };
+    subject.history.removed.iter().filter_map(read).collect()
 }
 
-/// The user's call of an atomic API that is written as a loop, whether or not that has been replaced.
-fn written_loop(route: &Route, frames: &Frames, unoptimised: &Module) -> Option<Specimen> {
-    let (frame, callee) = (route.frame.as_ref()?, route.callee.as_ref().filter(|_| route.api.is_some())?);
-    let name = callee.function.to_lowercase();
-    let is_comparison = name.contains("cas") || name.contains("compare");
-    let line = frames.call_at(frame, &callee.symbol).filter(|_| route.is_retried && !is_comparison)?;
-    let caller = unoptimised.entity(&frame.symbol)?;
+fn case<'a>(
+    Use { site, builtin, route, .. }: &'a Use,
+    subject: &'a Subject,
+    frames: &Frames,
+    unoptimised: &Module,
+) -> Case<'a> {
+    let call = route.api_call.as_ref().and_then(|(caller, api)| frames.call_at(caller, &api.symbol));
+    let asked = call.and_then(|line| subject.history.api_calls.get(location(line)?)).copied();
+    let written_loop = call.and_then(|line| written_loop(route, line, unoptimised));
+    // What has no tag, or no longer the form that it was written in, does not show its options.
+    let is_blank = !site.options.names_a_promise() || written_loop.is_some();
+    let mut options = site.options;
+    if let Some(asked) = asked.filter(|_| is_blank) {
+        Key::PROMISES.into_iter().for_each(|key| options.set(key, asked.get(key)));
+    }
+    let is_amdgpu = matches!(subject.settings.target, Target::Amdgpu(_));
+    Case {
+        architecture: subject.architecture,
+        is_known_architecture: !is_amdgpu || Architecture::named(subject.architecture).is_known(),
+        site,
+        route,
+        builtin,
+        options,
+        asked: asked.unwrap_or(options),
+        written_loop,
+    }
+}
+
+/// The call on `line`, if that atomic API is written as a loop, whether or not the loop has been replaced.
+fn written_loop(route: &Route, line: &str, unoptimised: &Module) -> Option<Specimen> {
+    let (caller, api) = route.api_call.as_ref()?;
+    let is_replaced = api.place.is_none() && unoptimised.entity(&api.symbol)?.first_line().contains(" !dbg ");
+    // Around these, the loop is the caller's.
+    let is_comparison = ["CAS", "compare"].iter().any(|part| api.function.contains(part));
+    let caller =
+        unoptimised.entity(&caller.symbol).filter(|_| is_replaced || (route.is_retried && !is_comparison))?;
     Surroundings::new(unoptimised, caller, &Function::parse(caller.text)).specimen(line)
 }
 
@@ -190,7 +155,7 @@ fn word_at(frame: &Frame, sources: &dyn Sources) -> String {
 }
 
 fn entry(case: &Case, advice: Advice, subject: &Subject, sources: &dyn Sources) -> Entry {
-    let Case { operation, outcome, route, .. } = case;
+    let (Site { operation, outcome, .. }, route) = (case.site, case.route);
     let place = route.frame.as_ref().and_then(|frame| frame.place.as_ref());
     let name = |frame: &Option<Frame>| frame.as_ref().map(|frame| frame.function.clone()).unwrap_or_default();
     let words = |keys: Vec<Key>| keys.into_iter().map(|key| key.word(true).to_owned()).collect();

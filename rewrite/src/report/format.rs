@@ -6,6 +6,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::outcomes::is_on_chip;
+
 pub const VERSION: u32 = 1;
 
 /// The scope, order or type of an instruction that does not show it.
@@ -91,15 +93,18 @@ impl Entry {
         if self.callee.is_empty() { details } else { format!("{} ({details})", self.callee) }
     }
 
-    /// What it became, why, and what to do about it.
-    pub fn explanation(&self) -> String {
-        let when = if self.at_link_time { " at link time" } else { "" };
-        let separator = if self.remedy.is_empty() { "" } else { "; " };
-        format!("{}{when}: {}{separator}{}", self.lowering, self.reason, self.remedy)
+    /// What it became, and why.
+    pub fn cause(&self) -> String {
+        format!("{}{}: {}", self.lowering, if self.at_link_time { " at link time" } else { "" }, self.reason)
     }
 
     pub fn message(&self) -> String {
-        format!("{} on {}: {}", self.subject(), self.arch, self.explanation())
+        let separator = if self.remedy.is_empty() { "" } else { "; " };
+        format!("{} on {}: {}{separator}{}", self.subject(), self.arch, self.cause(), self.remedy)
+    }
+
+    pub fn is_on_shared_memory(&self) -> bool {
+        self.instructions.first().is_some_and(|instruction| is_on_chip(instruction))
     }
 
     /// Whether a promise would remove its loop.

@@ -7,8 +7,8 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
 use super::Sources;
-use crate::ir::lex::{parenthesised, unescape};
-use crate::ir::{Call, Entity, Kind, Module, location};
+use crate::ir::lex::unescape;
+use crate::ir::{Call, Entity, Header, Kind, Module, location, locations};
 use crate::resolve::{Api, display_name, performs_atomic};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -56,12 +56,14 @@ impl<'a> Frames<'a> {
         Frames { unoptimised, optimised, sources, functions, lines: RefCell::default() }
     }
 
-    /// From the innermost, for a line of `function` in the optimised module.
-    pub fn of(&self, line: &str, function: &Entity) -> Vec<Frame> {
-        let first = Node::location_of(self.optimised, line);
+    /// From the innermost. `function` is the symbol to name if the line has no location.
+    pub fn of(&self, line: &str, function: &str) -> Vec<Frame> {
+        // An instruction that has lost its location is put at the head of its function.
+        let head = || Node::subprogram_of(self.optimised, self.optimised.entity(function)?);
+        let first = Node::location_of(self.optimised, line).or_else(head);
         let mut frames = Vec::new();
         for location in std::iter::successors(first, |location| location.child("inlinedAt")) {
-            let scopes = || std::iter::successors(location.child("scope"), |scope| scope.child("scope"));
+            let scopes = || std::iter::successors(Some(location.clone()), |scope| scope.child("scope"));
             let Some(subprogram) = scopes().find(|scope| scope.text.contains("!DISubprogram(")) else {
                 continue;
             };
@@ -82,7 +84,7 @@ impl<'a> Frames<'a> {
             frames.extend(hidden.filter(is_inlined).map(Frame::without_place));
             frames.push(Frame { function: function_name(&symbol, &name), symbol, place });
         }
-        if frames.is_empty() { vec![Frame::without_place(function.name)] } else { frames }
+        if frames.is_empty() { vec![Frame::without_place(function)] } else { frames }
     }
 
     /// The call of `callee` that a frame stood at before the optimiser ran.
@@ -127,16 +129,15 @@ impl<'a> Frames<'a> {
 }
 
 /// A node of debug information.
+#[derive(Clone)]
 struct Node<'a> {
     module: &'a Module<'a>,
     text: &'a str,
-    fields: Vec<&'a str>,
 }
 
 impl<'a> Node<'a> {
     fn at(module: &'a Module<'a>, reference: &str) -> Option<Node<'a>> {
-        let text = module.metadata(reference)?;
-        Some(Node { module, text, fields: parenthesised(&text[text.find('(')?..])?.0 })
+        Some(Node { module, text: module.metadata(reference)? })
     }
 
     fn location_of(module: &'a Module<'a>, line: &str) -> Option<Node<'a>> {
@@ -144,13 +145,14 @@ impl<'a> Node<'a> {
     }
 
     fn subprogram_of(module: &'a Module<'a>, function: &Entity) -> Option<Node<'a>> {
-        let (_, rest) =
-            function.first_line().rsplit_once(" !dbg ").filter(|_| function.kind == Kind::Function)?;
-        Node::at(module, rest.split(' ').next()?)
+        Node::at(
+            module,
+            Header(function.first_line()).subprogram().filter(|_| function.kind == Kind::Function)?,
+        )
     }
 
     fn field(&self, name: &str) -> &'a str {
-        self.fields.iter().find_map(|field| field.strip_prefix(name)?.strip_prefix(": ")).unwrap_or_default()
+        locations::field(self.text, name).unwrap_or_default()
     }
 
     fn child(&self, name: &str) -> Option<Node<'a>> {

@@ -60,12 +60,11 @@ impl<'a> Loops<'a> {
         }
     }
 
-    /// Whether the result of `line` decides when the loop with this body ends.
-    pub fn ends_by(&self, body: &Blocks, line: usize) -> bool {
+    /// Whether these values decide when the loop with this body ends.
+    pub fn ends_by(&self, body: &Blocks, values: impl IntoIterator<Item = impl Into<String>>) -> bool {
         let text = |block: usize| self.function.lines[self.blocks[block].clone()].iter().map(|line| &**line);
         let members = || (0..body.len()).filter(|&block| body[block]);
-        let mut derived: HashSet<String> =
-            split_result(&self.function.lines[line]).0.into_iter().map(Into::into).collect();
+        let mut derived: HashSet<String> = values.into_iter().map(Into::into).collect();
         let reads = |derived: &HashSet<String>, line: &str| {
             let instruction = split_result(line).1;
             symbols(instruction, b'%').any(|name| derived.contains(&instruction[name]))
@@ -126,7 +125,14 @@ end:
 }",
         );
         let loops = Loops::of(&function);
-        let ends = |line| Vec::from_iter(loops.around(line).iter().map(|body| loops.ends_by(body, line)));
+        let ends = |line| {
+            Vec::from_iter(
+                loops
+                    .around(line)
+                    .iter()
+                    .map(|body| loops.ends_by(body, split_result(&function.lines[line]).0)),
+            )
+        };
         assert_eq!([0, 2, 5, 11].map(ends), [vec![], vec![false], vec![false, true], vec![]]);
     }
 }

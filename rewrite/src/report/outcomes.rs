@@ -145,7 +145,10 @@ impl Sample {
 }
 
 /// What comes of the lines of `lowered` that bear each number.
-pub fn read(lowered: &str, compiler: &mut dyn Compiler) -> Result<HashMap<usize, Outcome>, Error> {
+pub fn read(
+    lowered: &str,
+    compiler: &mut dyn Compiler,
+) -> Result<HashMap<usize, Result<Outcome, Error>>, Error> {
     let module = Module::parse(lowered);
     let mut outcomes: HashMap<_, Outcome> = HashMap::new();
     let (mut numbers, mut samples) = (Vec::new(), Vec::new());
@@ -166,9 +169,13 @@ pub fn read(lowered: &str, compiler: &mut dyn Compiler) -> Result<HashMap<usize,
             }
         }
     }
+    let mut outcomes: HashMap<_, _> =
+        outcomes.into_iter().map(|(number, outcome)| (number, Ok(outcome))).collect();
     for ((number, sample), mnemonics) in numbers.into_iter().zip(&samples).zip(compiler.mnemonics(&samples)) {
-        let mnemonics = mnemonics.ok_or_else(|| Error::Unreportable(sample.definition.clone()))?;
-        outcomes.entry(number).or_default().add(mnemonics.split(' '));
+        outcomes.entry(number).and_modify(|outcome| match mnemonics {
+            Some(mnemonics) => outcome.iter_mut().for_each(|outcome| outcome.add(mnemonics.split(' '))),
+            None => *outcome = Err(Error::Unreportable(sample.definition.clone())),
+        });
     }
     Ok(outcomes)
 }

@@ -1,26 +1,30 @@
 //! The atomics and fences of optimised IR. Each gets a number for its location, which lowering hands on to
 //! every instruction that it makes.
 
-use atomicc_parser::{Order, Scope};
+use std::collections::HashMap;
 
-use super::format::UNKNOWN;
-use super::outcomes::Outcome;
-use crate::ir::{Atomic, Call, Fence, is_atomic, location};
-use crate::request::Request;
+use atomicc_parser::{Key, Options, Scope};
+use bstr::ByteSlice;
+
+use super::callers::Position;
+use super::operations::Operation;
+use super::outcomes::{self, Outcome};
+use super::specimens::{Specimen, Surroundings};
+use super::{Compiler, lower};
+use crate::amdgpu::{self, metadata};
+use crate::ir::{Atomic, Call, Function, Module, Patch, is_atomic, with_attachment};
+use crate::request::{Request, Stance, Strength};
 use crate::resolve::performs_atomic;
-use crate::{Error, Target, amdgpu, nvptx};
+use crate::{Error, Target, nvptx};
 
-const NUMBER: &str = "!dbg !site.";
+const NUMBER: &str = "!site.";
 
 pub fn attachment(number: usize) -> String {
-    format!(", {NUMBER}{number}")
+    format!(", !dbg {NUMBER}{number}")
 }
 
-pub fn numbered(line: &str, number: usize) -> String {
-    match location(line) {
-        Some(old) => line.replacen(&format!(", {old}"), &attachment(number), 1),
-        None => format!("{line}{}", attachment(number)),
-    }
+fn with_number(line: &str, number: usize) -> String {
+    with_attachment(line, "!dbg", Some(&format!("{NUMBER}{number}")))
 }
 
 pub fn has_numbers(text: &str) -> bool {
@@ -28,7 +32,7 @@ pub fn has_numbers(text: &str) -> bool {
 }
 
 pub fn number_of(line: &str) -> Option<usize> {
-    line.split_once(NUMBER)?.1.split(',').next()?.parse().ok()
+    line.rsplit_once(NUMBER)?.1.split(',').next()?.parse().ok()
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -39,6 +43,8 @@ pub enum Kind {
     Builtin,
     Assembly,
     Fence,
+    /// One of Enzyme's that an annotation removed.
+    Gradient,
 }
 
 impl Kind {
@@ -60,17 +66,8 @@ impl Kind {
     }
 }
 
-/// What an atomic does, in the report's words.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Operation {
-    pub name: String,
-    pub ty: String,
-    pub scope: Option<Scope>,
-    pub order: Option<Order>,
-}
-
 /// The atomic on this line with its real operation and scope, and what its tag asks.
-pub fn read_atomic(line: &str) -> Result<Option<(Atomic, Option<Request>)>, Error> {
+fn read_atomic(line: &str) -> Result<Option<(Atomic, Option<Request>)>, Error> {
     let Some((mut atomic, request)) = Request::read(line)? else {
         let builtin = || amdgpu::pointer_builtin(&Call::parse(line)?);
         return Ok(Atomic::parse(line).or_else(builtin).map(|atomic| (atomic, None)));
@@ -82,72 +79,101 @@ pub fn read_atomic(line: &str) -> Result<Option<(Atomic, Option<Request>)>, Erro
     Ok(Some((atomic, Some(request))))
 }
 
-pub fn scope_named(name: &str, target: &Target) -> Option<Scope> {
-    match target {
-        Target::Amdgpu(_) => amdgpu::scope_named(name),
-        _ => Some(nvptx::scope_named(name)),
-    }
+/// An atomic or a fence of the optimised IR.
+#[derive(Clone)]
+pub struct Site {
+    pub position: Position,
+    pub kind: Kind,
+    pub operation: Operation,
+    pub outcome: Outcome,
+    /// The atomic without its tag, and the options that give it that tag again.
+    pub specimen: Option<Specimen>,
+    pub options: Options,
 }
 
-impl Operation {
-    pub fn of_atomic(atomic: &Atomic, target: &Target) -> Operation {
-        let ty = if atomic.value.is_pointer() { "ptr" } else { &atomic.value.ty };
-        let (scope, order) = (scope_named(&atomic.scope, target), Some(atomic.merged_order()));
-        Operation { name: atomic.operation.clone(), ty: ty.into(), scope, order }
+pub fn read(
+    module: &Module,
+    functions: &HashMap<usize, Function>,
+    target: &Target,
+    compiler: &mut dyn Compiler,
+) -> Result<Vec<Site>, Error> {
+    let mut patch = Patch::new(module);
+    let mut found = Vec::new();
+    for (&index, function) in functions {
+        let kinds = function.lines.iter().enumerate().filter_map(|(at, line)| Some((at, Kind::of(line)?)));
+        let kinds: Vec<_> = kinds.collect();
+        if kinds.is_empty() {
+            continue;
+        }
+        let (surroundings, mut numbered) =
+            (Surroundings::new(module, &module.entities[index], function), function.clone());
+        for (at, kind) in kinds {
+            numbered.lines[at] = with_number(&function.lines[at], found.len()).into();
+            found.push(read_site((index, at), kind, &function.lines[at], &surroundings, target)?);
+        }
+        patch.replace(&module.entities[index], numbered.text());
     }
+    if found.is_empty() {
+        return Ok(found);
+    }
+    let mut numbered = Vec::new();
+    patch.write(&mut numbered)?;
+    let mut outcomes = outcomes::read(&lower(&numbered.to_str_lossy(), target, compiler)?, compiler)?;
+    for (number, site) in found.iter_mut().enumerate() {
+        site.outcome = outcomes.remove(&number).transpose()?.unwrap_or_default();
+        if site.specimen.is_none() {
+            site.operation = Operation::of_other(
+                &functions[&site.position.0].lines[site.position.1],
+                &site.outcome,
+                target,
+            );
+        }
+    }
+    // A barrier has narrower fences, which cost next to nothing.
+    let is_costly =
+        |site: &Site| site.operation.scope >= Some(Scope::Agent) && !site.outcome.fences().is_empty();
+    found.retain(|site| site.kind != Kind::Fence || is_costly(site));
+    Ok(found)
+}
 
-    /// For a line that is no [`Atomic`], from the instructions that it became.
-    pub fn of_other(line: &str, outcome: &Outcome, target: &Target) -> Operation {
-        let unknown =
-            |name: &str| Operation { name: name.into(), ty: UNKNOWN.into(), scope: None, order: None };
-        let Some(mnemonic) = outcome.instructions().into_iter().next() else {
-            let (scope, order) = match Fence::parse(line) {
-                Some(fence) => (scope_named(fence.scope, target), Some(fence.order)),
-                None => (outcome.fences().first().map(|fence| nvptx::scope_of(fence)), nvptx::fence_on(line)),
-            };
-            return Operation { scope, order, ..unknown("fence") };
-        };
-        let Some((family, rest)) = mnemonic.split_once('.') else {
-            return unknown(mnemonic.split_once("_atomic_").map_or(&mnemonic, |(_, name)| name));
-        };
-        let words: Vec<_> = rest.split('.').collect();
-        let name = PTX_OPERATIONS.iter().find(|row| row.0 == family || words.contains(&row.0));
-        let ty = words.last().copied().unwrap_or(UNKNOWN);
-        let ty = PTX_TYPES.iter().find(|row| row.0.contains(&ty)).map_or(ty, |row| row.1);
-        Operation {
-            name: name.map_or(family, |row| if ty.starts_with('i') { row.1 } else { row.2 }).into(),
-            ty: ty.into(),
-            scope: Some(nvptx::scope_of(&mnemonic)),
-            order: Some(nvptx::written_order(&mnemonic).unwrap_or(Order::Relaxed)),
+/// All but its outcome, and what only that tells.
+fn read_site(
+    position: Position,
+    kind: Kind,
+    line: &str,
+    surroundings: &Surroundings,
+    target: &Target,
+) -> Result<Site, Error> {
+    let outcome = Outcome::default();
+    let operation = Operation::of_other(line, &outcome, target);
+    let options = Options::default();
+    let mut site = Site { position, kind, operation, outcome, specimen: None, options };
+    let Some((mut atomic, request)) = read_atomic(line)? else { return Ok(site) };
+    site.operation = Operation::of_atomic(&atomic, target);
+    let Some(request) = request else { return Ok(Site { specimen: surroundings.specimen(line), ..site }) };
+    let [promised, refused] =
+        [Stance::Promised, Stance::Refused].map(|stance| request.stances.promises(&[stance]));
+    for key in Key::PROMISES {
+        site.options.set(key, (promised.has(key) || refused.has(key)).then_some(promised.has(key)));
+    }
+    if request.strength == Strength::NarrowedFromSystem {
+        (site.options.scope.ceiling, atomic.scope) = (site.operation.scope, String::new());
+    }
+    metadata::attach(&mut atomic, request.stances.promises(&[Stance::Assumed]), "!{}");
+    Ok(Site { specimen: surroundings.specimen(&atomic.in_place_of(line)), ..site })
+}
+
+impl Site {
+    /// For an atomic that is in the code no more.
+    pub fn removed(atomic: &Atomic, target: &Target) -> Site {
+        let operation = Operation::of_atomic(&Atomic { scope: String::new(), ..atomic.clone() }, target);
+        Site {
+            position: (0, 0),
+            kind: Kind::Gradient,
+            operation,
+            outcome: Outcome::default(),
+            specimen: None,
+            options: Options::default(),
         }
     }
 }
-
-/// PTX's name, then LLVM's on integers and on floats.
-const PTX_OPERATIONS: [(&str, &str, &str); 12] = [
-    ("ld", "load", "load"),
-    ("st", "store", "store"),
-    ("exch", "xchg", "xchg"),
-    ("cas", "cmpxchg", "cmpxchg"),
-    ("add", "add", "fadd"),
-    ("min", "min", "fmin"),
-    ("max", "max", "fmax"),
-    ("and", "and", "and"),
-    ("or", "or", "or"),
-    ("xor", "xor", "xor"),
-    ("inc", "uinc_wrap", "uinc_wrap"),
-    ("dec", "udec_wrap", "udec_wrap"),
-];
-
-const PTX_TYPES: [(&[&str], &str); 10] = [
-    (&["b8", "u8", "s8"], "i8"),
-    (&["b16", "u16", "s16"], "i16"),
-    (&["b32", "u32", "s32"], "i32"),
-    (&["b64", "u64", "s64"], "i64"),
-    (&["f16"], "half"),
-    (&["f16x2"], "<2 x half>"),
-    (&["bf16"], "bfloat"),
-    (&["bf16x2"], "<2 x bfloat>"),
-    (&["f32"], "float"),
-    (&["f64"], "double"),
-];

@@ -1,6 +1,7 @@
 //! One instruction in a function of its own, with all that its lowering depends on and nothing of the program.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use crate::ir::lex::{replace_symbols, split_list};
 use crate::ir::{
@@ -156,14 +157,21 @@ impl<'a> Surroundings<'a> {
     }
 
     fn attachments(&self, line: &str) -> Vec<String> {
-        let parts = split_list(line, b',').into_iter();
-        let kept = parts.filter(|part| ATTACHMENTS.iter().any(|start| part.starts_with(start)));
-        kept.map(|part| self.with_nodes_in_place(part)).collect()
+        read_attachments(line).map(|part| with_nodes_in_place(part, self.module)).collect()
     }
+}
 
-    fn with_nodes_in_place(&self, text: &str) -> String {
-        let node =
-            |span: std::ops::Range<usize>| Some(self.with_nodes_in_place(self.module.metadata(&text[span])?));
-        replace_symbols(text, b'!', node).into_owned()
-    }
+fn read_attachments(line: &str) -> impl Iterator<Item = &str> {
+    split_list(line, b',').into_iter().filter(|part| ATTACHMENTS.iter().any(|start| part.starts_with(start)))
+}
+
+fn with_nodes_in_place(text: &str, module: &Module) -> String {
+    let node = |span: Range<usize>| Some(with_nodes_in_place(module.metadata(&text[span])?, module));
+    replace_symbols(text, b'!', node).into_owned()
+}
+
+/// A line of `module` that a backend reads in the same way in any other.
+pub fn portable(line: &str, module: &Module) -> String {
+    read_attachments(line)
+        .fold(line.to_owned(), |line, part| line.replacen(part, &with_nodes_in_place(part, module), 1))
 }

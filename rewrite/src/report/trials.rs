@@ -6,10 +6,11 @@ use std::collections::{BTreeSet, HashMap};
 use atomicc_parser::Options;
 
 use super::outcomes::{self, Outcome};
-use super::specimens::Specimen;
+use super::specimens::{Specimen, portable};
 use super::{Compiler, lower, sites};
 use crate::ir::lex::symbols;
 use crate::ir::{Kind, Module};
+use crate::reach::reachable;
 use crate::{Error, Flags, Settings};
 
 pub struct Trials<'a> {
@@ -26,7 +27,7 @@ impl<'a> Trials<'a> {
         Trials { unoptimised, settings, outcomes: HashMap::new(), supports: HashMap::new() }
     }
 
-    /// `None` if it has yet to be tried. Trials wait for each other, since each run of the backend takes time.
+    /// It is empty if the backend rejects it, and `None` if it has yet to be tried. Trials wait for each other, since each run of the backend takes time.
     pub fn outcome(&mut self, specimen: &Specimen, options: Options) -> Option<Outcome> {
         self.outcomes.entry((specimen.clone(), options)).or_default().clone()
     }
@@ -40,7 +41,8 @@ impl<'a> Trials<'a> {
         }
         let mut outcomes = outcomes::read(&lower(&all, self.settings.target, compiler)?, compiler)?;
         for (number, trial) in pending.into_iter().enumerate() {
-            self.outcomes.insert(trial, Some(outcomes.remove(&number).unwrap_or_default()));
+            self.outcomes
+                .insert(trial, Some(outcomes.remove(&number).and_then(Result::ok).unwrap_or_default()));
         }
         Ok(())
     }
@@ -69,15 +71,11 @@ impl<'a> Trials<'a> {
 
 /// A function, all that it names, and the types.
 fn support(module: &Module, callee: &str) -> String {
-    let (mut reached, mut pending) = (BTreeSet::new(), Vec::from_iter(module.index_of(callee)));
-    while let Some(index) = pending.pop() {
-        if reached.insert(index) {
-            let text = module.entities[index].text;
-            pending.extend(symbols(text, b'@').filter_map(|name| module.index_of(&text[name])));
-        }
-    }
-    [module.preamble()]
-        .into_iter()
-        .chain(reached.into_iter().map(|index| module.entities[index].text))
-        .collect()
+    let reached = reachable(module.index_of(callee), |index| {
+        let text = module.entities[index].text;
+        symbols(text, b'@').filter_map(move |name| module.index_of(&text[name]))
+    });
+    let lines =
+        BTreeSet::from_iter(reached).into_iter().flat_map(|index| module.entities[index].text.lines());
+    lines.fold(module.preamble().to_owned(), |text, line| text + &portable(line, module) + "\n")
 }

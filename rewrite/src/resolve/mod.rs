@@ -15,6 +15,7 @@ pub(crate) use graph::performs_atomic;
 pub use openmp::{TargetRegions, target_regions};
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::io::Write;
 
 use atomicc_parser::Options;
@@ -57,12 +58,17 @@ pub struct Settings<'a> {
     pub enzyme: Presence,
 }
 
+/// What blocks and flags ask of each call of an atomic API, by its location. The API's own blocks do not count.
+/// Of a call in several contexts, only the requests for safety are kept.
+pub type ApiCalls = HashMap<String, Options>;
+
 pub struct Resolved {
     /// Whether the IR has to be lowered before any backend sees it.
     pub has_tags: bool,
     /// Whether any atomic is not as it was.
     pub is_changed: bool,
     pub notices: Vec<Notice>,
+    pub api_calls: ApiCalls,
     /// If Enzyme has to be run on the IR before anything else.
     pub gradients: Option<Gradients>,
 }

@@ -13,10 +13,10 @@ use super::api::{self, Api};
 use super::context::Context;
 use super::graph::{Graph, performs_atomic};
 use super::outline::{Outline, Outlines};
-use super::{Notice, Resolved, Settings, Severity};
+use super::{ApiCalls, Notice, Resolved, Settings, Severity};
 use crate::enzyme::{Gradients, Notes, is_gradient_call};
 use crate::ir::lex::replace_symbols;
-use crate::ir::{Atomic, Builder, Entity, Kind, Linkage, Patch};
+use crate::ir::{Atomic, Builder, Call, Entity, Kind, Linkage, Patch, location};
 use crate::tagging::{Ask, Tagger, Written, shortfall_message};
 use crate::{Error, Location};
 
@@ -48,6 +48,7 @@ pub struct Instances<'a> {
     compared: HashSet<usize>,
     loops: loops::Loops<'a>,
     notices: Vec<Notice>,
+    api_calls: ApiCalls,
     /// For Enzyme, if we are to run it.
     notes: Option<Notes>,
 }
@@ -72,6 +73,7 @@ impl<'a> Instances<'a> {
             compared: HashSet::new(),
             loops: loops::Loops::default(),
             notices: Vec::new(),
+            api_calls: ApiCalls::new(),
             notes,
         }
     }
@@ -97,6 +99,7 @@ impl<'a> Instances<'a> {
             has_tags: self.tagger.has_tags(),
             is_changed: self.is_changed,
             notices: self.notices,
+            api_calls: self.api_calls,
             gradients: self.notes.map(Gradients::new),
         })
     }
@@ -145,6 +148,7 @@ impl<'a> Instances<'a> {
                 let replacement = if written.is_some() || performs_atomic(line) {
                     self.tag(&site, written.unwrap_or_default(), self.entity(entity), &mut builder)?
                 } else {
+                    self.note_api_call(&site);
                     let operation = self.replace_loop(&site, self.entity(entity), &mut builder)?;
                     operation.or_else(|| self.redirect(&site, &mut builder))
                 };
@@ -194,6 +198,18 @@ impl<'a> Instances<'a> {
         let replacement = self.tagger.tag(site.line, &ask, builder)?;
         self.is_changed |= replacement.is_some();
         Ok(replacement)
+    }
+
+    fn note_api_call(&mut self, site: &Site) -> Option<()> {
+        let call = (!site.context.is_in_api() && site.line.contains(", !dbg "))
+            .then(|| Call::parse(site.line))??;
+        let context = site.context.calling(Some(Api::of(call.callee)?), site.blocks, self.settings.flags);
+        let asked = context.options(Options::default(), self.settings.flags);
+        let known = self.api_calls.entry(location(site.line)?.to_owned()).or_insert(asked);
+        if *known != asked {
+            *known = known.only_safety().over(asked.only_safety());
+        }
+        Some(())
     }
 
     /// Points the functions that a line mentions at their right instances.
