@@ -151,11 +151,11 @@ fn compare(old: &Spot, new: &Spot) -> Vec<Regression> {
 fn change(before: &Entry, after: &Entry) -> Option<Change> {
     let scopes = Scope::named(&before.scope).zip(Scope::named(&after.scope));
     let orders = Order::named(&before.order).zip(Order::named(&after.order));
-    let is_less_safe = (before.lowering == Lowering::CasLoop && !after.assumes.is_empty())
+    let is_less_safe = (before.is_cas_loop() && !after.assumes.is_empty())
         || scopes.is_some_and(|(before, after)| after < before)
         || orders.is_some_and(|(before, after)| before.join(after) != after);
     let cost =
-        |entry: &Entry| if entry.lowering == Lowering::InlineAsm { Lowering::Native } else { entry.lowering };
-    let is_slower = (cost(after), after.fences.len()) > (cost(before), before.fences.len());
+        |entry: &Entry| (entry.is_cas_loop(), entry.lowering.min(Lowering::Native), entry.fences.len());
+    let is_slower = cost(after) > cost(before);
     is_less_safe.then_some(Change::LessSafe).or(is_slower.then_some(Change::Slower))
 }

@@ -58,8 +58,8 @@ impl Concern {
     /// The first that applies.
     pub fn of(entry: &Entry) -> Concern {
         match entry.lowering {
-            Lowering::CasLoop if entry.is_avoidable_loop() => Concern::AvoidableLoop,
-            Lowering::CasLoop => Concern::Loop,
+            _ if entry.is_avoidable_loop() => Concern::AvoidableLoop,
+            _ if entry.is_cas_loop() => Concern::Loop,
             _ if !entry.assumes.is_empty() => Concern::Unpromised,
             _ if !entry.fences.is_empty() => Concern::Fenced,
             Lowering::InlineAsm => Concern::Assembly,
@@ -79,7 +79,7 @@ impl Concern {
 /// A loop multiplies a cost, so it counts only where there is one.
 fn rank(entry: &Entry) -> impl Ord + use<> {
     let concern = Concern::of(entry);
-    let is_costly = entry.lowering == Lowering::CasLoop || !entry.fences.is_empty();
+    let is_costly = entry.is_cas_loop() || !entry.fences.is_empty();
     (Reverse(is_costly && entry.in_loop), concern, Reverse(entry.in_loop))
 }
 

@@ -71,4 +71,11 @@ KERNEL flushes(int *p) {
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
 
+KERNEL aggregated(float *p, int *at) {
+  [[clang::atomic(aggregate)]] {
+    ADD(p + at[LANE], 1.f); // REMARK 5: aggregated: .* for one CAS loop: .*wrap it in
+    ADD(at + at[LANE], 1); // REMARK 5: aggregated: .*_atomic_add \[
+  }
+}
+
 __device__ inline void never_called(float *p) { ADD(p, 1.f); }

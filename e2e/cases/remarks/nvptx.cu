@@ -27,3 +27,11 @@ KERNEL unshared(int *p) {
   __atomic_fetch_add(local + *p, 1, __ATOMIC_RELAXED); // REMARK 3: removed: no other thread can see this memory
   *p = local[p[1]];
 }
+
+KERNEL aggregated(int *p, int *at) {
+  int *cell = p + at[__nvvm_read_ptx_sreg_tid_x()];
+  [[clang::atomic(aggregate)]] {
+    __atomic_fetch_add(cell, 1, __ATOMIC_RELAXED); // REMARK 5: aggregated: lanes that update one address combine their values; red.add
+    __atomic_fetch_add(cell, 1, __ATOMIC_RELEASE); // REMARK 5: native: red.add.release.*does not aggregate it: only relaxed atomics are combined
+  }
+}

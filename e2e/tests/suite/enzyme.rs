@@ -1,10 +1,14 @@
 //! Gradients from the real Enzyme: their atomics in assembly, and their values on the CPU.
 
+use std::collections::BTreeSet;
+
 use atomicc_e2e::assembly::{self, Functions};
 use atomicc_e2e::enzyme::{FILTER, HAS_PLUGIN, PAIRED, build_plugin, write_filter};
 use atomicc_e2e::sandbox::Sandbox;
 use regex::Regex;
 
+use crate::reports::truth::mnemonics;
+use crate::reports::{Entry, saved};
 use crate::{Suite, every, is_exhaustive, only};
 
 const AMDGPU: &str = "%bare --offload-arch=gfx90a";
@@ -120,12 +124,25 @@ fn assert_counts(assembly: &str, configuration: &str) {
     }
 }
 
+/// Each atomic is told at a read in the source, as removed or as what the assembly has.
+fn assert_reported(entries: &[Entry], assembly: &str, configuration: &str) {
+    let made = mnemonics(assembly, "far");
+    let told: BTreeSet<_> =
+        entries.iter().flat_map(|entry| &entry.instructions).map(String::as_str).collect();
+    assert_eq!(told, made, "{configuration}");
+    assert!(entries.iter().any(|entry| entry.lowering == "removed"), "{configuration}");
+    let lost = entries.iter().find(|entry| entry.line == 0 || !entry.file.ends_with("gradients.cu"));
+    assert!(lost.is_none(), "{lost:?} with {configuration}");
+}
+
 fn counts(sandbox: &Sandbox) {
     prepare(sandbox);
     for configuration in configurations(sandbox, 1) {
-        let outcome =
-            sandbox.atomicxx(&format!("{configuration} {FILTER} -Wno-atomic-unreached -S -o - gradients.cu"));
+        let outcome = sandbox.atomicxx(&format!(
+            "{configuration} {FILTER} -Wno-atomic-unreached -fatomic-report=report -S -o - gradients.cu"
+        ));
         let assembly = outcome.clean();
+        assert_reported(&saved(sandbox, "report").concat(), &assembly, &configuration);
         assert_counts(&assembly, &configuration);
         assert_eq!(assembly.contains(".loc\t"), configuration.ends_with("-g"), "{configuration}");
         assert!(!assembly.contains("discriminator"), "{configuration}");

@@ -6,7 +6,7 @@ use super::architectures::Architecture;
 use super::probe::UNSAFE_FP_ATTRIBUTE;
 use super::{SHARED, Target, builtins, metadata, rules, scopes, spellings};
 use crate::aggregate::{self, Aggregation};
-use crate::ir::{Atomic, Builder, Call, Fence};
+use crate::ir::{Atomic, Builder, Call, Fence, attachment, with_attachment};
 use crate::request::{Promises, Request, Stances, Strength, Tags};
 use crate::tagging::{self, Ask};
 use crate::{Error, stand_ins};

@@ -8,6 +8,7 @@ use super::outcomes::is_on_chip;
 use super::sites::{Kind, Site};
 use super::specimens::Specimen;
 use super::trials::Trials;
+use crate::aggregate::Aggregation;
 
 /// What an instruction does that each promise excuses, and when the promise is true.
 const PROMISES: [(Key, &str, &str); 3] = [
@@ -56,6 +57,11 @@ pub struct Advice {
 
 impl Case<'_> {
     pub fn lowering(&self) -> Lowering {
+        if self.site.aggregation == Aggregation::Done { Lowering::Aggregated } else { self.instruction() }
+    }
+
+    /// What a lane that does the atomic runs.
+    fn instruction(&self) -> Lowering {
         let instructions = self.site.outcome.instructions();
         let is_narrower = matches!(&*self.site.operation.ty, "i8" | "i16")
             && !instructions.iter().any(|text| text.ends_with("16"));
@@ -75,7 +81,7 @@ impl Case<'_> {
             (self.site.outcome.instructions().join(", "), self.site.outcome.fences().join(", "));
         let because = |reason: String| Some(Advice { reason, ..Advice::default() });
         let weakening = self.weakening(trials);
-        let mut advice = match (self.site.kind, self.lowering()) {
+        let mut advice = match (self.site.kind, self.instruction()) {
             (Kind::Fence, _) => return because(format!("{fences}, which no option changes")),
             (Kind::Assembly, _) if self.route.is_retried => {
                 because(format!("{instructions} in a CAS loop, which no option reaches"))
@@ -89,6 +95,17 @@ impl Case<'_> {
             (_, Lowering::CasLoop) => self.on_loop(trials),
             _ => self.on_instruction(&instructions, trials),
         }?;
+        let aggregation = self.site.aggregation.reason();
+        match self.site.aggregation {
+            Aggregation::Done if self.instruction() == Lowering::CasLoop => {
+                advice.reason = format!("{aggregation} for one CAS loop: {}", advice.reason)
+            }
+            Aggregation::Done => advice.reason = format!("{aggregation}; {}", advice.reason),
+            Aggregation::Declined(_) => {
+                advice.reason += &format!("; atomicc does not aggregate it: {aggregation}")
+            }
+            Aggregation::NotAsked | Aggregation::Asked => {}
+        }
         if !fences.is_empty() {
             advice.reason += &format!("; its order costs {fences}");
         }

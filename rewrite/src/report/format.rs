@@ -6,7 +6,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::outcomes::is_on_chip;
+use super::outcomes::{compares, is_on_chip};
 
 pub const VERSION: u32 = 1;
 
@@ -107,12 +107,19 @@ impl Entry {
         self.instructions.first().is_some_and(|instruction| is_on_chip(instruction))
     }
 
+    /// Lanes may combine their values for a loop.
+    pub fn is_cas_loop(&self) -> bool {
+        let has_comparison = || self.instructions.iter().any(|instruction| compares(instruction));
+        self.lowering == Lowering::CasLoop || (self.lowering == Lowering::Aggregated && has_comparison())
+    }
+
     /// Whether a promise would remove its loop.
     pub fn is_avoidable_loop(&self) -> bool {
-        self.lowering == Lowering::CasLoop && !self.needs.is_empty()
+        self.is_cas_loop() && !self.needs.is_empty()
     }
 }
 
+/// From the cheapest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Lowering {

@@ -6,6 +6,7 @@ use super::Compiler;
 use super::sites::{Kind as SiteKind, number_of};
 use super::specimens::{Specimen, Surroundings};
 use crate::Error;
+use crate::amdgpu::module_flags;
 use crate::ir::lex::unescape;
 use crate::ir::{Call, Function, Kind, Module};
 
@@ -122,13 +123,14 @@ impl Sample {
     }
 
     /// One module that holds all of `samples`.
-    pub fn module(samples: &[&Sample]) -> String {
+    pub fn module(samples: &[&Sample], architecture: &str) -> String {
         let declarations: BTreeSet<_> =
             samples.iter().map(|sample| format!("{}\n", sample.declaration)).collect();
         let named = |(index, sample): (usize, &&Sample)| {
             sample.definition.replacen(Sample::NAME, &format!("{}{index}", Sample::NAME), 1)
         };
-        declarations.into_iter().chain(samples.iter().enumerate().map(named)).collect()
+        declarations.into_iter().chain(samples.iter().enumerate().map(named)).collect::<String>()
+            + module_flags(architecture)
     }
 
     /// The mnemonics of each function in the assembly of a [`Sample::module`], with spaces between them.

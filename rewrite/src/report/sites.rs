@@ -11,6 +11,7 @@ use super::operations::Operation;
 use super::outcomes::{self, Outcome};
 use super::specimens::{Specimen, Surroundings};
 use super::{Compiler, lower};
+use crate::aggregate::{self, Aggregation};
 use crate::amdgpu::{self, metadata};
 use crate::ir::{Atomic, Call, Function, Module, Patch, is_atomic, with_attachment};
 use crate::request::{Request, Stance, Strength};
@@ -89,6 +90,7 @@ pub struct Site {
     /// The atomic without its tag, and the options that give it that tag again.
     pub specimen: Option<Specimen>,
     pub options: Options,
+    pub aggregation: Aggregation,
 }
 
 pub fn read(
@@ -118,7 +120,21 @@ pub fn read(
     }
     let mut numbered = Vec::new();
     patch.write(&mut numbered)?;
-    let mut outcomes = outcomes::read(&lower(&numbered.to_str_lossy(), target, compiler)?, compiler)?;
+    let numbered = numbered.to_str_lossy();
+    // Lowering would do this first, and not tell what was decided.
+    let answered = match target {
+        Target::Amdgpu(target) => {
+            aggregate::answer(&numbered, &mut amdgpu::Amdgpu { target, backend: compiler })?
+        }
+        Target::Nvptx(target) => aggregate::answer(&numbered, &mut nvptx::Nvptx(target))?,
+        Target::Cpu => unreachable!("host code is not reported"),
+    };
+    for line in answered.lines().filter(|line| Request::is_in(line)) {
+        if let Some((number, (_, request))) = number_of(line).zip(Request::read(line)?) {
+            found[number].aggregation = request.aggregation;
+        }
+    }
+    let mut outcomes = outcomes::read(&lower(&answered, target, compiler)?, compiler)?;
     for (number, site) in found.iter_mut().enumerate() {
         site.outcome = outcomes.remove(&number).transpose()?.unwrap_or_default();
         if site.specimen.is_none() {
@@ -147,7 +163,15 @@ fn read_site(
     let outcome = Outcome::default();
     let operation = Operation::of_other(line, &outcome, target);
     let options = Options::default();
-    let mut site = Site { position, kind, operation, outcome, specimen: None, options };
+    let mut site = Site {
+        position,
+        kind,
+        operation,
+        outcome,
+        specimen: None,
+        options,
+        aggregation: Aggregation::NotAsked,
+    };
     let Some((mut atomic, request)) = read_atomic(line)? else { return Ok(site) };
     site.operation = Operation::of_atomic(&atomic, target);
     let Some(request) = request else { return Ok(Site { specimen: surroundings.specimen(line), ..site }) };
@@ -174,6 +198,7 @@ impl Site {
             outcome: Outcome::default(),
             specimen: None,
             options: Options::default(),
+            aggregation: Aggregation::NotAsked,
         }
     }
 }

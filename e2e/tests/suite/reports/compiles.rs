@@ -8,7 +8,7 @@ use atomicc_e2e::sandbox::{Outcome, Sandbox};
 use super::truth::assert_agrees;
 use super::{saved, write_source};
 use crate::programs::{LINK, disassemble};
-use crate::{Suite, every, is_exhaustive, only};
+use crate::{Suite, every, is_in_share, only};
 
 pub fn register(suite: &mut Suite) {
     suite.add("reports::same-code", every, same_code);
@@ -49,9 +49,7 @@ const MODES: [&str; 13] = [
 fn same_code(sandbox: &Sandbox) {
     write_source(sandbox, "k.hip", &format!("#ifndef BLOCK\n#define BLOCK\n#endif{MIXED}"));
     sandbox.write("launch.h", LAUNCH);
-    let is_taken = |&(index, _): &(usize, &&str)| {
-        is_exhaustive() || (index + sandbox.clang.version as usize).is_multiple_of(5)
-    };
+    let is_taken = |&(index, _): &(usize, &&str)| is_in_share(index + sandbox.clang.version as usize, 5);
     let object = sandbox
         .clang
         .links_hip

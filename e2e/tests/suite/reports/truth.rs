@@ -11,7 +11,7 @@ use atomicc_e2e::toolchain::{Clang, oracle};
 use regex::Regex;
 
 use super::{Entry, saved};
-use crate::{Suite, every, is_exhaustive, matrix, only};
+use crate::{Suite, every, every_third, is_exhaustive, matrix, only};
 
 const SHARES: usize = 23;
 
@@ -34,7 +34,7 @@ pub fn register(suite: &mut Suite) {
         });
     }
     let headers = include_str!("headers.hip");
-    suite.add("reports::hip-headers", every, move |sandbox| {
+    suite.add("reports::hip-headers", every_third(1, every), move |sandbox| {
         check(sandbox, headers, "-x hip %hip --cuda-device-only -std=c++17 --offload-arch=gfx90a -O2");
     });
     for (name, version, flags) in [
@@ -53,7 +53,8 @@ static MNEMONIC: LazyLock<Regex> = LazyLock::new(|| {
 });
 static BLOCK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\[\[clang::atomic\(.*?\)\]\]").unwrap());
 
-fn mnemonics<'a>(code: &'a str, group: &str) -> BTreeSet<&'a str> {
+/// `group` is `far` for updates of global memory, `near` for those of AMD's shared memory, or `fence`.
+pub fn mnemonics<'a>(code: &'a str, group: &str) -> BTreeSet<&'a str> {
     MNEMONIC.captures_iter(code).filter_map(|found| Some(found.name(group)?.as_str())).collect()
 }
 
