@@ -121,24 +121,21 @@ impl Case<'_> {
     fn on_instruction(&self, instructions: &str, trials: &mut Trials) -> Option<Advice> {
         let open: Vec<_> = Key::MEMORY.into_iter().filter(|&key| self.options.get(key).is_none()).collect();
         let guard = setting(&open, false);
-        let is_unsafe = match self
-            .site
-            .specimen
-            .as_ref()
-            .filter(|_| !open.is_empty() && self.site.operation.name != "cmpxchg")
-        {
-            Some(specimen) => trials.outcome(specimen, guard.over(self.options))?.compares(),
-            None => false,
-        };
-        if !is_unsafe {
+        let specimen = self.site.specimen.as_ref().filter(|_| self.site.operation.name != "cmpxchg");
+        let [is_unsafe, needs_promises] = [guard, setting(&Key::PROMISES, false)].map(|refusals| {
+            specimen.map_or(Some(false), |specimen| {
+                Some(trials.outcome(specimen, refusals.over(self.options))?.compares())
+            })
+        });
+        if open.is_empty() || !is_unsafe? {
             let promised = Key::PROMISES.into_iter().filter(|&key| self.options.get(key) == Some(true));
             let promised = Vec::from_iter(promised.map(|key| key.word(true))).join(", ");
-            let reason = if promised.is_empty() {
-                instructions.into()
+            let ground = if needs_promises? && !promised.is_empty() {
+                format!(", under {promised}")
             } else {
-                format!("{instructions}, under {promised}")
+                String::new()
             };
-            return Some(Advice { reason, ..Advice::default() });
+            return Some(Advice { reason: format!("{instructions}{ground}"), ..Advice::default() });
         }
         let ground = match self.route.api {
             Some(api) if api.is_unsafe => "an unsafe function's choice",
@@ -188,7 +185,9 @@ impl Case<'_> {
                 true if self.asked.asks_for_safety() => "a block or a flag asks for safety here".into(),
                 true => format!("only a block could promise anything of the memory of '{callee}'"),
                 false if is_written => {
-                    format!("'{callee}' is written as a loop, and no promise replaces it on {architecture}")
+                    format!(
+                        "'{callee}' is written as a loop, and no promise makes it an instruction on {architecture}"
+                    )
                 }
                 false if without_result? => {
                     format!("{architecture}'s {operation} cannot return the old value")

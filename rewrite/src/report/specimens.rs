@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use crate::amdgpu::pointer_builtin;
 use crate::ir::lex::{replace_symbols, split_list};
 use crate::ir::{
     Atomic, Call, Definitions, Entity, Fence, Function, Module, Operand, function_pointer_type, split_result,
@@ -35,6 +36,23 @@ pub struct Specimen {
 }
 
 impl Specimen {
+    /// Makes a parameter of `operand`.
+    fn pass(&mut self, operand: &mut Operand) {
+        operand.value = format!("%parameter{}", self.parameters.len());
+        self.parameters.push(operand.clone());
+    }
+
+    /// The parameter is into `memory`, and is cast to the pointer's own type.
+    fn pass_pointer(&mut self, memory: u32, pointer: &mut Operand, element: &str) {
+        if memory == pointer.address_space() {
+            return self.pass(pointer);
+        }
+        let mut origin = Operand::new(&pointer.pointer_type(element, memory), "");
+        self.pass(&mut origin);
+        self.cast = format!("  %pointer = addrspacecast {origin} to {}\n", pointer.ty);
+        pointer.value = "%pointer".into();
+    }
+
     pub fn without_result(&self) -> Specimen {
         Specimen { is_result_used: false, ..self.clone() }
     }
@@ -113,43 +131,34 @@ impl<'a> Surroundings<'a> {
             attributes: self.attributes.clone(),
             callee: None,
         };
-        let mut parameter = |operand: &mut Operand| {
-            operand.value = format!("%parameter{}", specimen.parameters.len());
-            specimen.parameters.push(operand.clone());
-        };
         if let Some(mut atomic) = Atomic::parse(line) {
-            let (memory, ty) = (self.memory_of(&atomic.pointer), atomic.pointer.ty.clone());
-            if memory == atomic.pointer.address_space() {
-                parameter(&mut atomic.pointer);
-            } else {
-                let mut origin = Operand::new(&atomic.pointer.pointer_type(&atomic.value.ty, memory), "");
-                parameter(&mut origin);
-                specimen.cast = format!("  %pointer = addrspacecast {origin} to {ty}\n");
-                atomic.pointer.value = "%pointer".into();
-            }
+            specimen.pass_pointer(self.memory_of(&atomic.pointer), &mut atomic.pointer, &atomic.value.ty);
             let is_neutral = atomic.is_rmw() && NEUTRAL_VALUES.contains(&&*atomic.value.value);
             if atomic.operation != "load" && !is_neutral {
-                parameter(&mut atomic.value);
+                specimen.pass(&mut atomic.value);
             }
-            atomic.comparison.iter_mut().for_each(|comparison| parameter(&mut comparison.expected));
+            atomic.comparison.iter_mut().for_each(|comparison| specimen.pass(&mut comparison.expected));
             atomic.attachments = self.attachments(line);
             (specimen.instruction, specimen.result_type) = (atomic.to_string(), atomic.result_type());
         } else if let Some(fence) = Fence::parse(line) {
             specimen.instruction = [vec![fence.to_string()], self.attachments(line)].concat().join(", ");
         } else {
             let call = Call::parse(line)?;
+            let builtin = pointer_builtin(&call);
             // An order or a scope is an integer that follows the operand.
             let arguments = call.arguments.iter().enumerate().map(|(index, &text)| {
                 let mut operand = Operand::parse(text);
                 let before = text.strip_suffix(&operand.value).unwrap_or(text);
-                if index < 2 && call.arguments.len() > 1 || operand.value.contains(['%', '@']) {
-                    parameter(&mut operand);
+                if let Some(rmw) = builtin.as_ref().filter(|_| index == 0) {
+                    specimen.pass_pointer(self.memory_of(&operand), &mut operand, &rmw.value.ty);
+                } else if index < 2 && call.arguments.len() > 1 || operand.value.contains(['%', '@']) {
+                    specimen.pass(&mut operand);
                 }
                 format!("{before}{}", operand.value)
             });
+            let arguments = Vec::from_iter(arguments).join(", ");
             let start = split_result(&line[..call.callee_at]).1;
-            specimen.instruction =
-                format!("{start}{}({})", call.callee, Vec::from_iter(arguments).join(", "));
+            specimen.instruction = format!("{start}{}({arguments})", call.callee);
             specimen.result_type = function_pointer_type(start, &[]).strip_suffix(" ()*")?.into();
             specimen.callee = Some(call.callee.into());
         }

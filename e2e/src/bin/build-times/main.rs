@@ -30,6 +30,7 @@ fn main() {
     benchmark.passed_on();
     benchmark.one_at_a_time();
     benchmark.side_by_side();
+    benchmark.reports();
     benchmark.project();
     benchmark.memory();
     Benchmark { sandbox: Sandbox::new(toolchain::clang(enzyme::HAS_PLUGIN)), ..benchmark }.enzyme();
@@ -142,6 +143,27 @@ impl Benchmark {
         let chains = devices.chunks(2).map(|chain| chain.iter().sum::<f64>() + bundler);
         let spread = 1.0 / std::thread::available_parallelism().map_or(1, usize::from) as f64;
         [jobs.iter().copied().fold(spread, f64::max), chains.fold(spread.max(*host), f64::max)]
+    }
+
+    /// Against atomicc without a report, and not against clang.
+    fn reports(&self) {
+        header(&["compile", "size", "without, ms | CPU time | wall time | by the clock"]);
+        for (size, count, rounds) in SIZES {
+            for (name, block, arguments) in [
+                ("HIP", "", HIP),
+                ("HIP, blocks", BLOCK, HIP),
+                ("CUDA", "", CUDA),
+                ("HIP, `-fgpu-rdc`", "", &format!("{HIP} -fgpu-rdc")),
+            ] {
+                if self.wants(&format!("report: {name} {size}")) {
+                    self.sandbox.write("main.hip", kernels(count, block));
+                    let [without, with] = ["", "-fatomic-report=report"].map(|flag| {
+                        self.sandbox.wrapper("atomicxx", &format!("{arguments} -parallel-jobs=1 {flag}"))
+                    });
+                    println!("| {name} | {size} | {} |", ratios(&compare(rounds, || {}, &without, &with)));
+                }
+            }
+        }
     }
 
     fn project(&self) {

@@ -50,3 +50,7 @@ struct Functor { float *p; char padding[100]; };
 KERNEL from_functor(Functor functor) {
   atomicAdd(functor.p + threadIdx.x, 1.f);
 }
+struct Wide { double *p; char padding[100]; };
+KERNEL double_from_functor(Wide functor) {
+  atomicAdd(functor.p + threadIdx.x, 1.);
+}
