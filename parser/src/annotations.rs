@@ -91,25 +91,50 @@ pub(crate) fn misplaced(tokens: &[Token], macros: &[&str]) -> Vec<(usize, &'stat
         }
         at = end.unwrap_or(at + 1);
     }
-    // For each open bracket: whether it is a parenthesis, and where the declaration inside it starts.
-    let mut levels = vec![(false, 0)];
+    // For each open bracket: what it holds, and where the declaration or statement inside it starts.
+    let mut levels = vec![(Holds::Declarations, 0)];
     let mut seen = 0;
     let judge = |(position, index): (usize, usize)| {
-        for (after, token) in (seen + 1..).zip(&plain[seen..position]) {
+        for (at, token) in (seen..).zip(&plain[seen..position]) {
             if token.is_any(&["(", "{"]) {
-                levels.push((token.is("("), after));
+                let &(outer, start) = levels.last()?;
+                levels.push((
+                    if token.is("(") { Holds::Parameters } else { outer.after(&plain[start..at]) },
+                    at + 1,
+                ));
             } else if token.is_any(&[")", "}"]) && levels.len() > 1 {
                 levels.pop();
             }
             if token.is_any(&[";", "}"]) {
-                levels.last_mut()?.1 = after;
+                levels.last_mut()?.1 = at + 1;
             }
         }
         seen = position;
-        let &(is_in_parentheses, start) = levels.last()?;
-        Some((index, subject(&plain, start..position).filter(|_| !is_in_parentheses)?))
+        let &(holds, start) = levels.last().filter(|level| level.0 != Holds::Parameters)?;
+        Some((index, subject(&plain, start..position, holds)?))
     };
     annotations.into_iter().filter_map(judge).collect()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Holds {
+    Declarations,
+    Parameters,
+    Statements,
+}
+
+impl Holds {
+    /// What a brace holds that follows `head` here.
+    fn after(self, head: &[&Token]) -> Holds {
+        let is_type = || head.iter().any(|token| token.is_any(&["struct", "class", "union"]));
+        let follows_parameters =
+            head.iter().rfind(|token| !token.is_any(&["const", "noexcept"])).is_some_and(|last| last.is(")"));
+        if (follows_parameters || self == Holds::Statements) && !is_type() {
+            Holds::Statements
+        } else {
+            Holds::Declarations
+        }
+    }
 }
 
 fn specifier_end(tokens: &[Token], start: usize) -> Option<usize> {
@@ -121,14 +146,17 @@ fn specifier_end(tokens: &[Token], start: usize) -> Option<usize> {
 }
 
 /// What an annotation that follows `before` in its declaration is on, unless that may be a function.
-fn subject(tokens: &[&Token], before: Range<usize>) -> Option<&'static str> {
+fn subject(tokens: &[&Token], before: Range<usize>, holds: Holds) -> Option<&'static str> {
     const STATEMENTS: [&str; 8] = ["for", "while", "do", "if", "switch", "return", "{", "*"];
     let length = tokens[before.end..].iter().position(|token| token.is_any(&[";", "{", "}"]));
     let declaration = &tokens[before.start..length.map_or(tokens.len(), |length| before.end + length)];
     let count = |words: &[&str]| declaration.iter().filter(|token| token.is_any(words)).count();
     let is_at = |index: usize, words: &[&str]| tokens.get(index).is_some_and(|token| token.is_any(words));
     let follows = |words: &[&str]| !before.is_empty() && is_at(before.end - 1, words);
-    let starts_expression = is_at(before.end + 1, &["[", "=", "+", "-", "."]) && count(&["operator"]) == 0;
+    let starts_call =
+        holds == Holds::Statements && is_at(before.end + 1, &["("]) && !is_at(before.end, &["decltype"]);
+    let starts_expression =
+        starts_call || (is_at(before.end + 1, &["[", "=", "+", "-", "."]) && count(&["operator"]) == 0);
     let is_lambda = follows(&["]"]) && is_at(before.end, &["{"]);
     if follows(&["struct", "class", "union", "enum"]) || count(&["typedef", "using"]) > 0 {
         Some("a type")
@@ -159,6 +187,7 @@ mod tests {
             ("struct S { void f() {} @ float *data; };", Some("a variable or a field")),
             ("void f() { float x[2] @; }", Some("a variable or a field")),
             ("void f() { @ for (;;) g(); }", Some("a statement")),
+            ("void f() const { if (a) { struct L { @ L(); }; } else { @ g(x); } }", Some("a statement")),
             ("void f() { g(); @ y[i] = h(x); }", Some("a statement")),
         ] {
             for spelling in

@@ -2,8 +2,8 @@
 
 use crate::lex::{Token, closing_paren, is_word_byte, lex};
 use crate::options::{Options, Problem};
-use crate::sites::{Scan, Setting};
-use crate::{annotations, is_scaffolding_macro, placement};
+use crate::sites::Scan;
+use crate::{annotations, is_annotation_macro, is_scaffolding_macro, placement};
 
 /// One use of the attribute, at the line where its outermost macro was expanded.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,7 +28,7 @@ pub fn expansions(preprocessed: &[u8]) -> Vec<Expansion> {
     let code = &tokens.code;
     // The macro of an attribute that has no option list is left unexpanded.
     let mut found: Vec<_> = (0..code.len())
-        .filter(|&index| is_scaffolding_macro(&code[index].text))
+        .filter(|&index| is_scaffolding_macro(&code[index].text) && !is_annotation_macro(&code[index].text))
         .map(|index| {
             (code[index].span.start, check_block(code, index).map_or_else(Outcome::Invalid, Outcome::Valid))
         })
@@ -43,7 +43,7 @@ pub fn expansions(preprocessed: &[u8]) -> Vec<Expansion> {
     unscaffolded.read(code);
     found.extend(unscaffolded.sites.iter().map(|site| {
         let (name, spellings) = match site.setting {
-            Setting::Enzyme | Setting::UsingEnzyme => ("noatomic", "'enzyme::noatomic'"),
+            setting if setting.is_annotation() => ("noatomic", "'enzyme::noatomic'"),
             _ => ("atomic", "'clang::atomic' or '__attribute__((atomic'"),
         };
         let message = format!(

@@ -32,3 +32,8 @@ pub fn is_scaffolding_macro(name: &[u8]) -> bool {
     name == EXPANDED_BLOCK.as_bytes()
         || matches!(name.strip_prefix(MACRO_STEM.as_bytes()), Some([b'a'..=b'z', _]))
 }
+
+/// The macros for Enzyme's annotation have these letters after the stem.
+fn is_annotation_macro(name: &[u8]) -> bool {
+    matches!(name.strip_prefix(MACRO_STEM.as_bytes()), Some([b'd'..=b'f', _]))
+}

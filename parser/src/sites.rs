@@ -22,8 +22,16 @@ pub enum Setting {
     Gnu,
     /// No block, but Enzyme's annotation inside `[[ ]]`.
     Enzyme,
+    /// The same with no brackets left. It becomes GNU's kind, which may follow a lambda's parameters.
+    EnzymeAlone,
     /// The same inside `[[using enzyme: ]]`.
     UsingEnzyme,
+}
+
+impl Setting {
+    pub fn is_annotation(self) -> bool {
+        matches!(self, Setting::Enzyme | Setting::EnzymeAlone | Setting::UsingEnzyme)
+    }
 }
 
 /// A branch hint, which counts only on the outermost statement of a branch.
@@ -193,7 +201,17 @@ impl Scan {
     /// No clang knows the namespace `enzyme`, so an annotation in it has to be scaffolded.
     fn read_annotation(&mut self, tokens: &[Token], at: usize) -> Option<usize> {
         let options = Some(Options::default());
-        if annotations::is_qualified_name(tokens, at) {
+        let is_alone = spells(tokens, at, &["[", "["])
+            && annotations::is_qualified_name(tokens, at + 2)
+            && spells(tokens, at + 6, &["]", "]"]);
+        // GNU's kind cannot stand before parameters or other brackets.
+        if is_alone && !tokens.get(at + 8).is_some_and(|next| next.is_any(&["(", "["])) {
+            self.push_site(tokens, at + 5, (at..at + 5).chain(at + 6..at + 8), Setting::EnzymeAlone, options);
+            return Some(at + 8);
+        }
+        let may_be_bracketed =
+            spells(tokens, 0, &["#"]) || tokens[..at].last().is_some_and(|before| before.is_any(&["[", ","]));
+        if may_be_bracketed && annotations::is_qualified_name(tokens, at) {
             self.push_site(tokens, at + 3, at..at + 3, Setting::Enzyme, options);
             return Some(at + 4);
         }

@@ -25,6 +25,7 @@ pub fn register(suite: &mut Suite) {
     suite.add("enzyme::guarded", only(PAIRED), guarded);
     suite.add("enzyme::sdk", only(&[20]), sdk);
     suite.add("enzyme::plugin", only(&[HAS_PLUGIN]), plugin);
+    suite.add("enzyme::reach", only(PAIRED), reach);
     suite.add("enzyme::host", only(&[20]), host);
     suite.add("enzyme::failures", only(&[20]), failures);
     suite.add("enzyme::later", only(PAIRED), later);
@@ -229,8 +230,16 @@ fn guarded(sandbox: &Sandbox) {
     let source = r#"#include "gpu.h"
         DEVICE float if_first(NOATOMIC const float &v) { return LANE % 4 == 0 ? v : 1; }
         DEVICE void f(float *y, const float *x, const float *w, int n) { y[LANE] = if_first(x[LANE / 4]) * 3; }
-        GRADIENT(f, float)"#;
+        GRADIENT(f, float)
+        typedef float Pair __attribute__((ext_vector_type(2)));
+        DEVICE void half(float *y, NOATOMIC const float *x, const float *w, int n) { y[LANE] = ((Pair *)x)[LANE].y * 3; }
+        GRADIENT(half, float)"#;
     let ptx = sandbox.write("a.cu", source).atomicxx(&format!("{NVPTX} -O2 {FILTER} -S -o - a.cu")).clean();
+    let half = Functions::parse(&ptx).reachable_from("gradient_half");
+    assert!(
+        !half.contains("global.v2") && !half.contains("global.b64") && half.matches("st.global").count() == 3,
+        "{half}"
+    );
     let code = Functions::parse(&ptx).reachable_from("gradient_f");
     let loads_by_block = code
         .split("\n$L__")
@@ -305,6 +314,26 @@ fn plugin(sandbox: &Sandbox) {
             && !sandbox.path("failed.s").exists(),
         "{failed:?}"
     );
+}
+
+/// An annotation reaches into OpenMP's regions and through a call of Enzyme, from a precompiled header too.
+fn reach(sandbox: &Sandbox) {
+    prepare(sandbox);
+    let header = "void __enzyme_autodiff(void *, ...);\n\
+        [[enzyme::noatomic]] void annotated(double *y, double *dy, double *x, double *dx, int n);";
+    let source = "static void square(double *y, double *x, int n) {\n#pragma omp parallel for\n\
+        for (int i = 0; i < n; i++) y[i] = x[i] * x[i];\n}\n\
+        void NAME(double *y, double *dy, double *x, double *dx, int n) { __enzyme_autodiff((void *)square, y, dy, x, dx, n); }";
+    sandbox
+        .write("a.h", header)
+        .write("a.cpp", source)
+        .atomicxx("-O2 -fopenmp -x c++-header a.h -o a.pch")
+        .clean();
+    let is_atomic = |name| {
+        let arguments = format!("-O2 -fopenmp -include-pch a.pch -DNAME={name} {FILTER} -S -o - a.cpp");
+        sandbox.atomicxx(&arguments).clean().contains("cmpxchg")
+    };
+    assert_eq!(["plain", "annotated"].map(is_atomic), [true, false]);
 }
 
 /// The filter serves host code too, and is not run for a file that does not call Enzyme.

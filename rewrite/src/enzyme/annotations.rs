@@ -25,6 +25,11 @@ pub fn has_attribute(text: &str) -> bool {
     ATTRIBUTES.iter().any(|attribute| text.contains(attribute))
 }
 
+/// Whether the function or one of its parameters is.
+pub fn is_annotated(module: &Module, function: &Entity) -> bool {
+    has_attribute(function.first_line()) || has_attribute(module.attributes_of(function))
+}
+
 /// Also returns an error for each annotation that is on something else.
 pub fn to_attributes(ir: &str, presence: Presence) -> (Cow<'_, str>, Vec<Notice>) {
     if !ANNOTATIONS.iter().any(|name| ir.contains(&format!("c\"{name}\\00\""))) {

@@ -61,9 +61,9 @@ impl<'a> Derivations<'a> {
         Derivations { module, known: HashMap::new(), depth: 0 }
     }
 
-    /// The function that is called, if its body here is the one that runs.
-    pub fn callee(&self, call: &Call) -> Option<usize> {
-        self.module.index_of(call.callee).filter(|&index| {
+    /// The function of this name, if its body here is the one that runs.
+    pub fn definition(&self, name: &str) -> Option<usize> {
+        self.module.index_of(name).filter(|&index| {
             let entity = &self.module.entities[index];
             entity.kind == Kind::Function && entity.linkage != Linkage::Replaceable
         })
@@ -88,7 +88,7 @@ impl<'a> Derivations<'a> {
 
     fn of_call(&mut self, line: &str) -> Option<(Rc<Derivation>, Vec<String>)> {
         let call = Call::parse(line)?;
-        Some((self.of(self.callee(&call)?), values(&call)))
+        Some((self.of(self.definition(call.callee)?), values(&call)))
     }
 
     fn derive(&mut self, function: &Function) -> Derivation {

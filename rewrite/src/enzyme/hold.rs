@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::annotations::{ATTRIBUTES, has_attribute};
+use super::annotations::{ATTRIBUTES, is_annotated};
 use super::blocks::is_call_attribute;
+use super::exact::{narrow_vector_reads, without_speculation};
 use super::known;
 use super::math::{self, Companion};
 use crate::ir::lex::split_list;
@@ -44,9 +45,7 @@ pub fn hold(ir: &str) -> String {
     let module = Module::parse(ir);
     let mut patch = Patch::new(&module);
     let known = known::functions(&module);
-    let is_annotated = |function: &Entity| {
-        has_attribute(function.first_line()) || has_attribute(module.attributes_of(function))
-    };
+    let is_annotated = |function: &Entity| is_annotated(&module, function);
     let functions = || module.entities.iter().enumerate().filter(|(_, entity)| entity.kind == Kind::Function);
     let covered =
         reachable(functions().filter(|(_, entity)| is_annotated(entity)).map(|(index, _)| index), |index| {
@@ -68,8 +67,12 @@ pub fn hold(ir: &str) -> String {
             held.push((entity.name.to_owned(), Header(entity.first_line()).pointer_type()));
         }
         function.lines.iter_mut().for_each(set_apart);
-        let text = function.text();
-        patch.replace(entity, if covered.contains(&index) { without_speculation(&text) } else { text });
+        if covered.contains(&index) {
+            narrow_vector_reads(&mut function);
+            patch.replace(entity, without_speculation(&function.text()));
+        } else {
+            patch.replace(entity, function.text());
+        }
     }
     // Enzyme would declare the C library's name itself, with a linkage that no declaration may have.
     for Companion { in_library, in_c, ty, parameters, .. } in math::companions(&module) {
@@ -86,21 +89,6 @@ pub fn hold(ir: &str) -> String {
         ));
     }
     patch.into_text()
-}
-
-/// The optimiser moves a read of valid memory out of its condition. Every thread would then add to its shadow.
-fn without_speculation(function: &str) -> String {
-    let mut parts = function.split(" dereferenceable");
-    let first = parts.next().unwrap_or_default().to_owned();
-    let without_size = |part: &str| match part
-        .trim_start_matches("_or_null")
-        .strip_prefix('(')
-        .and_then(|size| size.split_once(')'))
-    {
-        Some((_, rest)) => rest.to_owned(),
-        None => format!(" dereferenceable{part}"),
-    };
-    first + &String::from_iter(parts.map(without_size))
 }
 
 fn set_apart(line: &mut Cow<str>) {

@@ -12,6 +12,7 @@ mod accumulate;
 pub(crate) mod annotations;
 mod blocks;
 mod derivation;
+mod exact;
 mod hold;
 mod known;
 mod marks;
@@ -29,6 +30,9 @@ use crate::{Error, Notice, Target};
 
 /// Enzyme's functions that accumulate. A program declares them under any name that holds one of these.
 const REVERSE_MODES: [&str; 3] = ["__enzyme_autodiff", "__enzyme_reverse", "__enzyme_virtualreverse"];
+
+/// It starts one of OpenMP's parallel regions on a CPU.
+const FORK: &str = "@__kmpc_fork_call";
 
 /// Whether a job has an Enzyme.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,7 +53,7 @@ pub(crate) fn is_gradient_call(line: &str) -> bool {
 /// Whether we have to run Enzyme on this module. `is_asked` is for annotations, blocks and flags.
 pub(crate) fn needs_stages(module: &Module, presence: Presence, target: &Target, is_asked: bool) -> bool {
     // On a CPU, Enzyme uses atomics only within OpenMP's parallel regions.
-    let makes_atomics = !matches!(target, Target::Cpu) || module.entity("@__kmpc_fork_call").is_some();
+    let makes_atomics = !matches!(target, Target::Cpu) || module.entity(FORK).is_some();
     match presence {
         Presence::Absent => false,
         Presence::InOptimiser => is_asked && makes_atomics && has_function(module, &REVERSE_MODES),

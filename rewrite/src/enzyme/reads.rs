@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::annotations::has_attribute;
+use super::annotations::{has_attribute, is_annotated};
 use super::blocks::{self, Notes, Surroundings};
 use super::derivation::{Derivations, read_address};
 use super::marks::{Access, Mark, Marks};
-use super::{hold, is_gradient_call};
+use super::{FORK, hold, is_gradient_call};
 use crate::ir::lex::symbols;
 use crate::ir::{
     Call, Entity, Function, Header, Kind, Module, Origins, Patch, attachment, duplicate_debug_info, locations,
 };
-use crate::resolve::{display_name, is_device_library};
+use crate::resolve::{display_name, is_device_library, is_outlined};
 use crate::{Notice, Severity};
 
 /// Each set of annotated parameters could ask for a copy. Past this many, a call keeps its atomics.
@@ -101,7 +101,8 @@ pub fn mark(ir: &str, notes: &Notes, marks: &mut Marks) -> (String, Vec<Notice>)
         let taken =
             symbols(entity.text, b'@').skip(1).filter(|name| !entity.text[name.end..].starts_with('('));
         let starts = taken.filter_map(|name| module.index_of(&entity.text[name]));
-        for start in starts.chain(entity.text.lines().any(is_gradient_call).then_some(index)) {
+        let is_start = is_annotated(&module, entity) || entity.text.lines().any(is_gradient_call);
+        for start in starts.chain(is_start.then_some(index)) {
             walker.copy(start, walker.outermost);
         }
     }
@@ -201,34 +202,55 @@ impl Walker<'_> {
         context: Context,
     ) -> Option<(&'l str, String)> {
         let call = Call::parse(line)?;
-        if is_gradient_call(line) {
-            let is_function =
-                |name: &&str| self.module.entity(name).is_some_and(|entity| entity.kind == Kind::Function);
-            let name = symbols(line, b'@').skip(1).map(|name| &line[name]).find(is_function)?;
-            let context =
-                Context { surroundings: self.notes.of_gradient(self.module, line), ..self.outermost };
-            return Some((name, self.copy(self.module.index_of(name)?, context)?));
-        }
-        let context = Context {
-            cover: context.cover.calling(arguments),
-            surroundings: self.notes.of_callee(self.module, line, context.surroundings),
+        let is_function =
+            |name: &&str| self.module.entity(name).is_some_and(|entity| entity.kind == Kind::Function);
+        let given =
+            symbols(line, b'@').map(|name| &line[name]).filter(|&name| name != call.callee).find(is_function);
+        let surroundings = self.notes.of_callee(self.module, line, context.surroundings);
+        let cover = context.cover.calling(arguments);
+        let (name, inside) = match given {
+            Some(name) if is_gradient_call(line) => {
+                if cover.exclusive != 0 {
+                    self.doubt(line, &format!("'{}' through a call of Enzyme", display_name(name)));
+                }
+                let cover = Cover { is_whole: cover.is_whole, ..Cover::default() };
+                (name, Context { cover, surroundings: self.notes.of_gradient(self.module, line) })
+            }
+            // The host's runtime passes its arguments on, after two of its own. A GPU's passes them in memory.
+            Some(name) if is_outlined(name) => {
+                let passed = if call.callee == FORK { arguments.get(3..)? } else { &[] };
+                (
+                    name,
+                    Context {
+                        cover: context.cover.calling(&[&[Origins::OTHER; 2], passed].concat()),
+                        surroundings,
+                    },
+                )
+            }
+            _ => (call.callee, Context { cover, surroundings }),
         };
-        if let Some(copy) = self.derivations.callee(&call).and_then(|index| self.copy(index, context)) {
-            return Some((call.callee, copy));
+        if let Some(copy) = self.derivations.definition(name).and_then(|index| self.copy(index, inside)) {
+            return Some((name, copy));
         }
-        let callee = self.module.index_of(call.callee);
-        let is_walked = callee.and_then(|index| self.copy(index, self.outermost)).is_some();
-        if (is_walked || call.is_indirect()) && (context.cover.is_whole || context.cover.exclusive != 0) {
-            let callee = match callee {
-                Some(_) => format!("'{}', which cannot be copied", display_name(call.callee)),
-                None => "a function that is called through a pointer".to_owned(),
-            };
-            self.doubts.push(Notice {
-                location: attachment(line, "!dbg").and_then(|place| locations::places(self.module, place).next()),
-                severity: Severity::UNREACHED,
-                message: format!("'enzyme_noatomic' cannot reach the reads of {callee}, so their gradients keep their atomics"),
-            });
+        let is_walked =
+            self.module.index_of(name).and_then(|index| self.copy(index, self.outermost)).is_some();
+        match inside.cover.is_whole || inside.cover.exclusive != 0 {
+            true if is_walked => {
+                self.doubt(line, &format!("'{}', which cannot be copied", display_name(name)))
+            }
+            true if call.is_indirect() => self.doubt(line, "a function that is called through a pointer"),
+            _ => {}
         }
         None
+    }
+
+    fn doubt(&mut self, call: &str, callee: &str) {
+        self.doubts.push(Notice {
+            location: attachment(call, "!dbg").and_then(|place| locations::places(self.module, place).next()),
+            severity: Severity::UNREACHED,
+            message: format!(
+                "'enzyme_noatomic' cannot reach the reads of {callee}, so their gradients keep their atomics"
+            ),
+        });
     }
 }

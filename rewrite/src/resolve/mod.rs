@@ -9,7 +9,7 @@ mod openmp;
 mod outline;
 mod unreached;
 
-pub(crate) use api::{Api, display_name, is_device_library};
+pub(crate) use api::{Api, display_name, is_device_library, is_outlined};
 pub use context::Flags;
 pub(crate) use graph::performs_atomic;
 pub use openmp::{TargetRegions, target_regions};

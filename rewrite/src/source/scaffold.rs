@@ -7,13 +7,14 @@ use atomicc_parser::{ANNOTATIONS, EXPANDED_BLOCK, Hint, MACRO_STEM, Scan, Settin
 use crate::marker;
 
 /// Each setting's letter, and the text that leaves and re-enters its specifier.
-const SETTINGS: [(Setting, char, &str, &str); 6] = [
+const SETTINGS: [(Setting, char, &str, &str); 7] = [
     (Setting::Alone, 'a', "", ""),
     (Setting::Brackets, 'b', "]]", "[["),
     (Setting::UsingClang, 'c', "]]", "[[using clang:"),
     (Setting::Gnu, 'g', "))", "__attribute__(("),
-    (Setting::Enzyme, 'e', "", ""),
-    (Setting::UsingEnzyme, 'f', "]] [[", "]] [[using enzyme:"),
+    (Setting::EnzymeAlone, 'd', "__attribute__((", "))"),
+    (Setting::Enzyme, 'e', "clang::", ""),
+    (Setting::UsingEnzyme, 'f', "]] [[clang::", "]] [[using enzyme:"),
 ];
 
 const HINTS: [(Option<Hint>, char, &str); 3] =
@@ -39,8 +40,8 @@ pub fn definitions(blocks: Blocks, is_cxx: bool) -> Vec<(String, String)> {
         Blocks::Named => Vec::new(),
     };
     for (setting, _, leave, enter) in SETTINGS {
-        if matches!(setting, Setting::Enzyme | Setting::UsingEnzyme) {
-            let body = format!("{leave} clang::annotate(\"{}\") {enter}", ANNOTATIONS[0]);
+        if setting.is_annotation() {
+            let body = format!("{leave} annotate(\"{}\") {enter}", ANNOTATIONS[0]);
             macros.push((macro_name(setting, None), body));
             continue;
         }

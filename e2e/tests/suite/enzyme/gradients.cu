@@ -49,7 +49,7 @@ struct View {
 SIGNATURE(member) { y[LANE] = View{x}.own() * View{w}.at(1); }
 GRADIENT(member, float, "dw")
 
-SIGNATURE(lambda) { y[LANE] = [=](int i) NOATOMIC { return x[i]; }(LANE) * w[0]; }
+SIGNATURE(lambda) { y[LANE] = [=](int i) [[enzyme::noatomic]] { return x[i]; }(LANE) * w[0]; }
 GRADIENT(lambda, float, "dw")
 
 // Enzyme keeps the products and the shadows' addresses in a cache.
@@ -75,6 +75,14 @@ static DEVICE void copied(double *y, NOATOMIC const double *x, const double *w, 
   y[LANE] = mine.cell[n] * mine.cell[11] * w[0];
 }
 GRADIENT(copied, double, "dw")
+
+// Two lanes share each pair, and each reads its own half.
+typedef float Pair __attribute__((ext_vector_type(2)));
+static DEVICE void halves(float *y, NOATOMIC const float *x, const float *w, int n) {
+  const Pair *pairs = reinterpret_cast<const Pair *>(x);
+  y[LANE] = pairs[LANE / 2][LANE % 2] * pairs[LANE + 8].yy.x * w[0];
+}
+GRADIENT(halves, float, "dw")
 
 // The read may be of either, so it keeps its atomic.
 static DEVICE void either(float *y, NOATOMIC const float *x, const float *w, int n) {
