@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use crate::ir::lex::{replace_symbols, split_list, symbols};
+use crate::ir::lex::{split_list, symbols};
 use crate::ir::{Builder, Call, Function, Operand, address, label, opcode, sequence, split_result};
 
 /// The optimiser moves a read out of its condition where it knows the memory to be valid.
@@ -69,19 +69,22 @@ fn narrowed(load: &str, user: &str, builder: &mut Builder) -> Option<String> {
         _ => return None,
     };
     let align = (Operand::new(element, "").bits()? / 8).min(parts[2].strip_prefix("align ")?.parse().ok()?);
-    (align > 0).then(|| {
-        builder.precede(|builder| {
-            let first =
-                builder.cast("bitcast", &pointer, &pointer.pointer_type(element, pointer.address_space()));
-            let vector = lanes.iter().fold(Operand::new(ty, "undef"), |vector, lane| {
-                let place = builder.value(&first.ty, format!("getelementptr {element}, {first}, {lane}"));
-                let read =
-                    [&[&*format!("load {element}, {place}, align {align}")], attachments].concat().join(", ");
-                let value = builder.value(element, read);
-                builder.value(ty, format!("insertelement {vector}, {value}, {lane}"))
-            });
-            replace_symbols(user, b'%', |name| (Some(&user[name]) == result).then(|| vector.value.clone()))
-                .into_owned()
-        })
-    })
+    let build = |builder: &mut Builder| {
+        let first =
+            builder.cast("bitcast", &pointer, &pointer.pointer_type(element, pointer.address_space()));
+        let read = |builder: &mut Builder, lane: &Operand| {
+            let place = builder.value(&first.ty, format!("getelementptr {element}, {first}, {lane}"));
+            let load = format!("load {element}, {place}, align {align}");
+            builder.value(element, [&[&*load], attachments].concat().join(", "))
+        };
+        if opcode(user) == "extractelement" {
+            return Some(read(builder, &lanes[0]));
+        }
+        let vector = lanes.iter().fold(Operand::new(ty, "undef"), |vector, lane| {
+            let value = read(builder, lane);
+            builder.value(ty, format!("insertelement {vector}, {value}, {lane}"))
+        });
+        Some(builder.value(ty, format!("shufflevector {vector}, {}, {}", operands[1], operands[2])))
+    };
+    (align > 0).then(|| builder.replace(user, element, build))
 }

@@ -80,7 +80,8 @@ GRADIENT(copied, double, "dw")
 typedef float Pair __attribute__((ext_vector_type(2)));
 static DEVICE void halves(float *y, NOATOMIC const float *x, const float *w, int n) {
   const Pair *pairs = reinterpret_cast<const Pair *>(x);
-  y[LANE] = pairs[LANE / 2][LANE % 2] * pairs[LANE + 8].yy.x * w[0];
+  Pair twice = pairs[LANE + 8].yy;
+  y[LANE] = pairs[LANE / 2][LANE % 2] * twice.x * twice.y * w[0];
 }
 GRADIENT(halves, float, "dw")
 

@@ -85,7 +85,7 @@ impl Instances<'_> {
             self.loops.updates.insert(key.clone(), update);
         }
         // An `invoke` also ends a basic block.
-        Some((call, self.loops.updates[&key].clone()?)).filter(|_| crate::ir::opcode(site.line) == "call")
+        (crate::ir::opcode(site.line) == "call").then_some((call, self.loops.updates[&key].clone()?))
     }
 
     /// What governs the loop's compare-exchange, when it is reached from `call`.
