@@ -136,7 +136,7 @@ impl Diagnostic {
                 )
                 .bytes(),
             );
-            text.extend(paint("0;1;32", b"^").into_iter().chain([b'\n']));
+            text.extend(paint("0;1;32", b"^").into_iter().chain(*b"\n"));
         }
         text
     }

@@ -297,7 +297,7 @@ impl Listing {
     fn restore_temporaries(&self, scratch: &Scratch) -> Result<()> {
         let is_temporary = |path: &&Path| {
             path.strip_prefix(scratch.path())
-                .is_ok_and(|rest| rest != "" && !rest.as_os_str().as_bytes().contains(&b','))
+                .is_ok_and(|rest| !rest.is_empty() && !rest.as_os_str().as_bytes().contains(&b','))
         };
         let create = |path: &Path| {
             fs::create_dir_all(path.parent().unwrap_or(path))?;

@@ -73,7 +73,7 @@ pub fn quoted(argument: &OsStr) -> Vec<u8> {
         .as_bytes()
         .iter()
         .flat_map(|&byte| b"\"\\$".contains(&byte).then_some(b'\\').into_iter().chain([byte]));
-    [b'"'].into_iter().chain(escaped).chain([b'"']).collect()
+    [&b"\""[..], &Vec::from_iter(escaped), b"\""].concat()
 }
 
 /// The text of a response file that holds `arguments`.

@@ -38,8 +38,11 @@ impl VirtualFiles {
             let name = folder.join(entry["name"].as_str().unwrap_or_default());
             self.add(&entry["contents"], &name, real_root);
             if let Some(real) = entry["external-contents"].as_str() {
-                let real =
-                    if real_root == "" { real.into() } else { real_root.join(real.trim_start_matches('/')) };
+                let real = if real_root.is_empty() {
+                    real.into()
+                } else {
+                    real_root.join(real.trim_start_matches('/'))
+                };
                 self.0.push((canonical(&name), real));
             }
         }
