@@ -37,7 +37,7 @@ impl Survey {
         }
         if job.processor() == Processor::AmdSpirv || job.architecture().is_empty() {
             bail!(
-                "atomics cannot be reported without knowing the GPU; name it with --offload-arch or -march"
+                "atomics cannot be reported or checked for SPIR-V or an unknown GPU; name one with --offload-arch or -march"
             );
         }
         let keeps_ir = job.has_prefixed("-emit-llvm") && (options.shows_output || !job.is_whole_program());

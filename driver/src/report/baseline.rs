@@ -49,18 +49,20 @@ const SIGNS: [Sign; 4] = [
     |entry| Some([if entry.op == "sub" { "add" } else { &entry.op }, &entry.function]),
 ];
 
-pub fn regressions(before: &[Entry], after: &[Entry]) -> Vec<Regression> {
+/// Also returns how many of the atomics `after` it has found `before`.
+pub fn regressions(before: &[Entry], after: &[Entry]) -> (Vec<Regression>, usize) {
     let (mut old, new) = (spots(before), spots(after));
     let files = [&old, &new].map(|spots| BTreeSet::from_iter(spots.keys().map(|key| key.0)));
     let earlier_names = earlier_names(&files[0], &files[1]);
-    let mut regressions = Vec::new();
+    let (mut regressions, mut compared) = (Vec::new(), 0);
     for ((file, architecture), new) in new {
         let old = earlier_names.get(file).and_then(|&name| old.remove(&(name, architecture)));
         for (old, new) in pairs(old.unwrap_or_default(), new) {
             regressions.extend(compare(&old, &new));
+            compared += new.len();
         }
     }
-    regressions
+    (regressions, compared)
 }
 
 /// For each file and architecture, in the order of the source.

@@ -40,8 +40,9 @@ enum Format {
 pub fn run(arguments: &Arguments) -> Result<u8> {
     let mut summary = Summary::of(saved::read(&arguments.reports)?);
     if let Some(path) = &arguments.baseline {
-        summary.regressions =
-            Some(baseline::regressions(&Summary::of(saved::read(path)?).atomics, &summary.atomics));
+        let (regressions, compared) =
+            baseline::regressions(&Summary::of(saved::read(path)?).atomics, &summary.atomics);
+        (summary.regressions, summary.compared) = (Some(regressions), Some(compared));
     }
     let root = std::env::current_dir().unwrap_or_default();
     let output = match arguments.format {

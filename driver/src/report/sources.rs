@@ -37,6 +37,7 @@ pub struct JobSources<'a> {
     pub input: PathBuf,
     system_folders: Vec<PathBuf>,
     located: RefCell<HashMap<PathBuf, PathBuf>>,
+    system_headers: RefCell<HashMap<PathBuf, bool>>,
     lines: Lines,
 }
 
@@ -51,7 +52,14 @@ impl<'a> JobSources<'a> {
         let input = find(job.input().unwrap_or(Path::new("-")));
         let folders = SYSTEM_FOLDER_FLAGS.iter().flat_map(|flag| job.values(flag));
         let system_folders = folders.map(|folder| find(folder.as_ref())).collect();
-        JobSources { job, input, system_folders, located: RefCell::default(), lines: Lines::default() }
+        JobSources {
+            job,
+            input,
+            system_folders,
+            located: RefCell::default(),
+            system_headers: RefCell::default(),
+            lines: Lines::default(),
+        }
     }
 
     /// The paths that `recorded` may have been before `-ffile-prefix-map` changed it.
@@ -82,7 +90,18 @@ impl Sources for JobSources<'_> {
 
     /// A folder that holds the input is the user's, whatever flag names it.
     fn is_system_header(&self, file: &Path) -> bool {
-        self.system_folders.iter().any(|folder| file.starts_with(folder) && !self.input.starts_with(folder))
+        let is_pragma = |line: &Vec<u8>| {
+            line.trim_start().starts_with(b"#")
+                && line.contains_str("pragma")
+                && line.contains_str("system_header")
+        };
+        let judge = || {
+            self.system_folders
+                .iter()
+                .any(|folder| file.starts_with(folder) && !self.input.starts_with(folder))
+                || (file != self.input && self.lines.of(file).iter().any(is_pragma))
+        };
+        *self.system_headers.borrow_mut().entry(file.to_owned()).or_insert_with(judge)
     }
 
     fn line(&self, file: &Path, number: usize) -> Option<Vec<u8>> {

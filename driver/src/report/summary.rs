@@ -123,6 +123,8 @@ pub struct Summary {
     pub conflicts: Vec<Conflict>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub regressions: Option<Vec<Regression>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compared: Option<usize>,
 }
 
 impl Summary {
@@ -150,6 +152,7 @@ impl Summary {
             atomics,
             conflicts: conflicts(&reports),
             regressions: None,
+            compared: None,
         }
     }
 

@@ -34,9 +34,9 @@ pub fn render(summary: &Summary, root: &Path) -> io::Result<String> {
     lines.extend((!lines.is_empty()).then(String::new));
     let total =
         format!("{} in {}", counted(summary.atomics.len(), "atomic"), counted(summary.compiles, "compile"));
-    lines.push(match &summary.regressions {
-        Some(regressions) => {
-            format!("{total}: {} slower or less safe than in the baseline", regressions.len())
+    lines.push(match summary.regressions.as_ref().zip(summary.compared) {
+        Some((regressions, compared)) => {
+            format!("{total}, {compared} of them in the baseline: {} slower or less safe", regressions.len())
         }
         None => total,
     });

@@ -24,6 +24,8 @@ impl Reports {
     pub fn new(steps: &[Step], command_line: &CommandLine) -> Reports {
         let output =
             Path::new(command_line.values("-o").last().filter(|&path| path != "-").unwrap_or(".".as_ref()));
+        let is_named_by_architecture = command_line.values("-o").next().is_none()
+            && command_line.options().any(|option| option.ends_with("-device-only"));
         let mut files = BTreeMap::new();
         let mut place = |step: &Step| {
             let job = step.cc1.as_ref().filter(|job| job.action() == Action::GenerateCode)?;
@@ -39,7 +41,10 @@ impl Reports {
             let first = std::iter::successors(Some(step), maker).take(steps.len()).last()?.cc1.as_ref()?;
             // The output may not exist yet, and its name must not depend on that.
             let output = std::path::absolute(job.locate(output)).ok()?;
-            let output = absolute(output.parent()?).join(output.file_name().unwrap_or_default());
+            let mut output = absolute(output.parent()?).join(output.file_name().unwrap_or_default());
+            if is_named_by_architecture {
+                output.push(job.architecture());
+            }
             let source = absolute(&first.locate(first.input()?));
             let path = saved::path(&job.locate(&folder), &source, &output);
             let [source, output] = [source, output].map(|path| path.to_string_lossy().into_owned());

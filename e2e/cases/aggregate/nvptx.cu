@@ -33,6 +33,7 @@ KERNEL shared_float(int *at, float *out) {
   AGGREGATE { *out = RELAXED(add, bins + at[THREAD], 1.f); } // WANT: match.any.sync.b32[\s\S]*shared.f32
 }
 KERNEL one_float(float *p, float *v) { AGGREGATE { RELAXED(add, p, v[THREAD]); } } // WANT: match.any
+KERNEL some_lanes(int *p, int *v) { if (v[THREAD] > 0) AGGREGATE { RELAXED(add, p, v[THREAD]); } } // WANT: match.any
 
 // These are left alone.
 KERNEL ordered(int *p) { AGGREGATE { __atomic_fetch_add(p + THREAD / 2, 1, __ATOMIC_RELEASE); } } // NEVER: activemask
@@ -61,6 +62,6 @@ KERNEL shared_integer(int *at, int *out) {
   __shared__ int bins[64];
   AGGREGATE { *out = RELAXED(add, bins + at[THREAD], 1); } // NEVER: activemask
 }
-KERNEL combined_by_ptxas(int *p, int *v) {
-  AGGREGATE { RELAXED(add, p + __nvvm_read_ptx_sreg_ctaid_x(), v[THREAD]); } // NEVER: activemask
+KERNEL combined_by_ptxas(int *p, int v) {
+  AGGREGATE { RELAXED(add, p + __nvvm_read_ptx_sreg_ctaid_x(), v); } // NEVER: activemask
 }

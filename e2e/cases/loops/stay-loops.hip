@@ -8,6 +8,7 @@ __device__ int calls;
 namespace RAJA {
 UPDATE(atomicMaxOfMagnitudes, double, u64, __builtin_fabs(a) < __builtin_fabs(b) ? b : a)
 UPDATE(atomicMaxKeepingNaN, double, u64, b != b || a < b ? b : a)
+UPDATE(atomicMaxTakingEitherZero, double, u64, b >= a ? b : a)
 UPDATE(atomicMaxUpToLimit, int, u32, a < b && b != 1000 ? b : a)
 UPDATE(atomicMaxOfPositives, int, u32, a < b && b > 0 ? b : a)
 UPDATE(atomicAddTwice, double, u64, a + b + b)
@@ -31,6 +32,7 @@ UPDATE(not_an_api, double, u64, a + b)
 
 KERNEL magnitudes(double *p, double v) { FAST { RAJA::atomicMaxOfMagnitudes(p + LANE, v); } } // LOOP
 KERNEL keeps_nan(double *p, double v) { FAST { RAJA::atomicMaxKeepingNaN(p + LANE, v); } } // LOOP
+KERNEL either_zero(double *p, double v) { FAST { RAJA::atomicMaxTakingEitherZero(p + LANE, v); } } // LOOP
 KERNEL limit(int *p, int v) { FAST { RAJA::atomicMaxUpToLimit(p + LANE, v); } } // LOOP
 KERNEL positives(int *p, int v) { FAST { RAJA::atomicMaxOfPositives(p + LANE, v); } } // LOOP
 KERNEL twice(double *p, double v) { FAST { RAJA::atomicAddTwice(p + LANE, v); } } // LOOP

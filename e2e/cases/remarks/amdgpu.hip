@@ -61,6 +61,10 @@ KERNEL spin_lock(int *p) {
 }
 
 KERNEL in_assembly(float *p) {
+  asm volatile("; global_atomic_add is slow\n s_nop 0");
+  asm volatile("ds_add_u32 %0, %1" : : "v"(0), "v"(1)); // REMARK 3: inline assembly: ds_add_u32
+  asm volatile("buffer_wbl2"); // REMARK 3: buffer_wbl2, which no option changes
+  __builtin_amdgcn_buffer_wbinvl1(); // REMARK 3: buffer_wbinvl1, which no option changes
   asm volatile("global_atomic_add_f32 %0, %1, off" : : "v"(p), "v"(1.f)); // REMARK 3: inline assembly: global_atomic_add_f32, which no option reaches \[
 }
 

@@ -49,6 +49,7 @@ pub fn register(suite: &mut Suite) {
         );
     }
     suite.add("aggregate::assembles", crate::every, assembles);
+    suite.add("aggregate::optimised-again", crate::every_third(2, crate::every), optimised_again);
 }
 
 fn write_sources(sandbox: &Sandbox) {
@@ -88,6 +89,19 @@ fn assembles(sandbox: &Sandbox) {
             Outcome::of(&duct::cmd!(ptxas, "-c", "-O0", "-arch=sm_90", "-o", "/dev/null", file)).success();
         }
     }
+}
+
+/// As by a link. An address that is a constant must not turn the votes into constants.
+fn optimised_again(sandbox: &Sandbox) {
+    let source = "__attribute__((device)) float total;
+        extern \"C\" __attribute__((global)) void update_total(float *v) {
+          __atomic_fetch_add(&total, v[__builtin_amdgcn_workitem_id_x()], __ATOMIC_RELAXED);
+        }";
+    let flags = "--offload-arch=gfx1030 -O2 -fatomic=aggregate:on -S -emit-llvm";
+    sandbox.write("k.hip", source).atomicxx(&format!("%bare {flags} -o k.ll k.hip")).clean();
+    let assembly =
+        sandbox.clangxx("--target=amdgcn-amd-amdhsa -nogpulib -mcpu=gfx1030 -w -O3 -S -o - k.ll").clean();
+    assert!(assembly.contains("ds_bpermute_b32"), "{assembly}");
 }
 
 #[track_caller]

@@ -19,6 +19,7 @@ pub fn build(builder: &mut Builder, lanes: &dyn Lanes, site: &Site, scope: &str)
     let combiner = Combiner { lanes, warp: lanes.gather(builder), site };
     let warp = &combiner.warp;
     let address = combiner.address(builder);
+    let address = lanes.conceal(builder, &address);
     let collides = combiner.sees_a_collision(builder, &address);
 
     let combine = |builder: &mut Builder| {

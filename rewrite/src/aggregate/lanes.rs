@@ -28,6 +28,11 @@ pub struct Warp {
 pub trait Lanes {
     fn gather(&self, builder: &mut Builder) -> Warp;
 
+    /// An integer of which no later optimisation may assume anything.
+    fn conceal(&self, _: &mut Builder, integer: &Operand) -> Operand {
+        integer.clone()
+    }
+
     /// The mask of the lanes in which `condition` holds.
     fn ballot(&self, builder: &mut Builder, warp: &Warp, condition: &Operand) -> Operand;
 

@@ -63,8 +63,9 @@ struct Wavefront {
 }
 
 /// Up to LLVM 16, backends reuse a ballot that other lanes took on an equal operand. None equals this one.
-fn opaque(builder: &mut Builder, word: &Operand) -> Operand {
-    builder.value("i32", format!("call i32 asm sideeffect \"\", \"=v,0\"({word}) convergent nounwind"))
+fn opaque(builder: &mut Builder, integer: &Operand) -> Operand {
+    let ty = &integer.ty;
+    builder.value(ty, format!("call {ty} asm sideeffect \"\", \"=v,0\"({integer}) convergent nounwind"))
 }
 
 impl Wavefront {
@@ -96,6 +97,11 @@ impl Lanes for Wavefront {
         Warp { active: self.lanes_with_nonzero(builder, &all), lane }
     }
 
+    /// A link's optimiser would fold the votes on a constant address into a read that wave32's backends reject.
+    fn conceal(&self, builder: &mut Builder, integer: &Operand) -> Operand {
+        opaque(builder, integer)
+    }
+
     fn ballot(&self, builder: &mut Builder, _: &Warp, condition: &Operand) -> Operand {
         let word = builder.resize(condition, "i32");
         self.lanes_with_nonzero(builder, &word)
@@ -110,7 +116,6 @@ impl Lanes for Wavefront {
     /// group, and any other stays alone.
     fn group(&self, builder: &mut Builder, warp: &Warp, address: &Operand) -> Operand {
         let low = builder.resize(address, "i32");
-        let low = opaque(builder, &low);
         let index = builder.binary("lshr", &low, "2");
         let hash = builder.binary("mul", &index, &HASH_FACTOR.to_string());
         let bits = (32 - HASH_BITS..32).map(|bit| (&hash, 1 << bit));

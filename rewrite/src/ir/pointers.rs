@@ -58,7 +58,7 @@ impl<'a> Definitions<'a> {
         };
         match opcode {
             "getelementptr" => Some(vec![Operand::typed(operands.get(1)?)]),
-            "addrspacecast" | "bitcast" | "inttoptr" => {
+            "addrspacecast" | "bitcast" | "inttoptr" | "ptrtoint" => {
                 Some(vec![Operand::typed(operands.first()?.rsplit_once(" to ")?.0)])
             }
             "select" => Some(operands.get(1..3)?.iter().map(|text| Operand::typed(text)).collect()),

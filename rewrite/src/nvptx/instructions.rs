@@ -15,11 +15,18 @@ pub const CLUSTERS: Since = Since(90, 0);
 pub const ONE_WAY_FENCES: Since = Since(90, 86);
 /// `match` and `activemask`.
 pub const LANE_INSTRUCTIONS: Since = Since(70, 62);
+/// `redux`.
+pub const WARP_REDUCTIONS: Since = Since(80, 0);
 const WIDE_LOGIC: Since = Since(32, 0);
+
+/// The version that came with an architecture. Backends write at least that, whatever they are told.
+const FIRST_VERSIONS: [Since; 2] = [Since(75, 63), Since(100, 86)];
 
 impl Target {
     pub(super) fn has(&self, Since(architecture, ptx_version): Since) -> bool {
-        self.architecture >= architecture && self.ptx_version >= ptx_version
+        let is_implied =
+            FIRST_VERSIONS.iter().any(|first| self.architecture >= first.0 && first.1 >= ptx_version);
+        self.architecture >= architecture && (self.ptx_version >= ptx_version || is_implied)
     }
 }
 

@@ -1,6 +1,6 @@
 //! A warp's lanes, for aggregation.
 
-use super::instructions::LANE_INSTRUCTIONS;
+use super::instructions::{LANE_INSTRUCTIONS, WARP_REDUCTIONS};
 use super::memory::Memories;
 use super::{GENERIC, GLOBAL, LOCAL, SHARED, Target};
 use crate::aggregate::{Gpu, Lanes, Memory, Site, Warp};
@@ -29,12 +29,13 @@ impl Gpu for Nvptx<'_> {
         atomic.value.ty == "i32"
     }
 
-    /// As `ptxas` 12.4 does.
+    /// As `ptxas` 12.4 does. It combines other values too, but only where all 32 lanes are active.
     fn combines_uniform(&mut self, site: &Site) -> bool {
         let adds = matches!(&*site.atomic.operation, "add" | "sub");
         site.memory == Memory::Global
             && match &*site.atomic.value.ty {
-                "i32" => adds || !site.is_result_used,
+                "i32" if site.is_value_uniform => adds || !site.is_result_used,
+                "i32" => self.0.has(WARP_REDUCTIONS) && !site.is_result_used,
                 "i64" => adds && site.is_value_uniform,
                 _ => false,
             }

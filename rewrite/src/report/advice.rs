@@ -21,6 +21,8 @@ const PROMISES: [(Key, &str, &str); 3] = [
     (Key::IgnoreDenormalMode, "flushes denormals", "denormals may be flushed"),
 ];
 
+const ASKS_FOR_SAFETY: &str = "a block or a flag asks for safety here";
+
 /// The sets of rows of [`PROMISES`], from the one that promises least.
 const CANDIDATES: [&[usize]; 7] = [&[0], &[1], &[2], &[0, 2], &[1, 2], &[0, 1], &[0, 1, 2]];
 
@@ -43,6 +45,8 @@ pub struct Case<'a> {
     pub options: Options,
     /// The user's part of those. The rest are an atomic API's own, which its caller may overrule.
     pub asked: Options,
+    /// It lies behind calls, in a function whose own block names a scope or an order, which wins over a caller's.
+    pub has_own_strength: bool,
     /// The call of the atomic API, if that is written as a loop.
     pub written_loop: Option<Specimen>,
 }
@@ -87,6 +91,9 @@ impl Case<'_> {
                 because(format!("{instructions} in a CAS loop, which no option reaches"))
             }
             (Kind::Assembly, _) => because(format!("{instructions}, which no option reaches")),
+            (Kind::Builtin, _) if self.site.specimen.is_none() => {
+                because(format!("{instructions}, which no option reaches"))
+            }
             (Kind::Gradient, _) => because(
                 "an annotation says that no other thread reads this element, so its gradient is a plain add"
                     .into(),
@@ -157,7 +164,11 @@ impl Case<'_> {
         let is_written = self.route.is_retried || self.written_loop.is_some();
         let subject = if is_written { self.written_loop.as_ref() } else { self.site.specimen.as_ref() };
         let Some(specimen) = subject else {
-            return because("it is written by hand, so no option changes it".into());
+            let is_by_hand = self.route.callee.is_some()
+                || self.builtin.contains("atomic")
+                || self.builtin.starts_with("__");
+            let author = if is_by_hand { "by hand" } else { "by the compiler's front end" };
+            return because(format!("it is written {author}, so no option changes it"));
         };
         let mut is_native = |specimen: &Specimen, options: Options| {
             let outcome = trials.outcome(specimen, options.over(self.options))?;
@@ -182,8 +193,10 @@ impl Case<'_> {
                 true if self.route.api.is_some_and(|api| api.is_safe) => {
                     format!("'{callee}' takes no promise")
                 }
-                true if self.asked.asks_for_safety() => "a block or a flag asks for safety here".into(),
+                true if self.asked.asks_for_safety() => ASKS_FOR_SAFETY.into(),
                 true => format!("only a block could promise anything of the memory of '{callee}'"),
+                // The loop may be ours, in the place of a builtin.
+                false if is_written && self.asked.asks_for_safety() => ASKS_FOR_SAFETY.into(),
                 false if is_written => {
                     format!(
                         "'{callee}' is written as a loop, and no promise makes it an instruction on {architecture}"
@@ -246,7 +259,9 @@ impl Case<'_> {
         let is_unscoped =
             !api.is_system && UNSCOPED_BUILTINS.iter().any(|start| self.builtin.starts_with(start));
         let (fences, mut options) = (self.site.outcome.fences(), Options::default());
-        let Some(specimen) = self.site.specimen.as_ref().filter(|_| !fences.is_empty()) else {
+        let Some(specimen) =
+            self.site.specimen.as_ref().filter(|_| !fences.is_empty() && !self.has_own_strength)
+        else {
             return Some(None);
         };
         let condition = if self.site.operation.order == Some(Order::SeqCst) && !is_lock {

@@ -164,10 +164,14 @@ impl<'a> Callers<'a> {
             // A compare-exchange that takes the expected value by reference also puts a result there.
             let by_reference = expected.as_ref().filter(|expected| expected.is_pointer());
             let results = split_result(line).0.into_iter().chain(by_reference.map(|pointer| &*pointer.value));
+            // A hash table tries another cell in each round.
+            let moves_on =
+                |body| Atomic::parse(line).is_some_and(|atomic| loops.changes(body, &atomic.pointer.value));
             Rc::new(Level {
                 frames: self.frames.of(line, self.module.entities[index].name),
                 loops: nest.len(),
-                ends_loop: compares && nest.last().is_some_and(|body| loops.ends_by(body, results)),
+                ends_loop: compares
+                    && nest.last().is_some_and(|body| loops.ends_by(body, results) && !moves_on(body)),
                 expects_a_constant: expected.as_ref().is_some_and(|value| !value.value.starts_with('%')),
             })
         });

@@ -15,16 +15,20 @@ use super::trials::Trials;
 use super::{Compiler, Sources, Subject};
 use crate::amdgpu::architectures::Architecture;
 use crate::ir::{Atomic, Function, Kind, Linkage, Module, location, repair_annotations};
+use crate::marker::Marker;
 use crate::{Error, Target, stand_ins};
 
 /// The functions that reach an entry, by their indices.
 type Roots = BTreeSet<usize>;
 
 /// An atomic, and one way in which it is reached.
+#[derive(Clone)]
 struct Use {
     site: Site,
     /// The word that the source has where the atomic itself stands.
     builtin: String,
+    /// The symbol of the function that it was written in.
+    function: String,
     route: Route,
     roots: Roots,
 }
@@ -46,7 +50,8 @@ pub fn survey(
     let unoptimised = repair_annotations(subject.unoptimised);
     let unoptimised = Module::parse(&unoptimised);
     let frames = Frames::new(&unoptimised, &module, sources);
-    let mut uses = uses(&sites, Callers::new(&module, &functions, &frames, sources), sources);
+    let mut uses =
+        unmerged(uses(&sites, Callers::new(&module, &functions, &frames, sources), sources), &frames);
     uses.extend(removed(subject, &unoptimised, sources));
 
     let cases: Vec<_> = uses.iter().map(|found| case(found, subject, &frames, &unoptimised)).collect();
@@ -65,7 +70,8 @@ pub fn survey(
 fn uses(sites: &[Site], mut callers: Callers, sources: &dyn Sources) -> Vec<Use> {
     let mut uses = Vec::new();
     for site in sites {
-        let builtin = word_at(&callers.innermost(site.position), sources);
+        let innermost = callers.innermost(site.position);
+        let builtin = word_at(&innermost, sources);
         let mut routes: HashMap<_, Roots> = HashMap::new();
         for (route, root) in callers.routes(site.position, site.operation.name == "cmpxchg") {
             routes.entry(route).or_default().insert(root);
@@ -73,6 +79,7 @@ fn uses(sites: &[Site], mut callers: Callers, sources: &dyn Sources) -> Vec<Use>
         uses.extend(routes.into_iter().map(|(route, roots)| Use {
             site: site.clone(),
             builtin: builtin.clone(),
+            function: innermost.symbol.clone(),
             route,
             roots,
         }));
@@ -88,6 +95,29 @@ fn uses(sites: &[Site], mut callers: Callers, sources: &dyn Sources) -> Vec<Use>
     uses
 }
 
+/// The optimiser makes one atomic of several lines', and forgets which. They are the lines that no other claims.
+fn unmerged(uses: Vec<Use>, frames: &Frames) -> Vec<Use> {
+    let claimed: HashSet<_> = uses.iter().filter_map(|found| found.route.frame.clone()).collect();
+    let split = |found: Use| {
+        let is_merged = |frame: &&Frame| frame.place.as_ref().is_some_and(|place| place.column == 0);
+        let Some(merged) = found.route.frame.as_ref().filter(is_merged) else { return vec![found] };
+        let mut lines = frames.atomics_beside(merged, found.route.callee.as_ref());
+        lines.retain(|line| !claimed.contains(line));
+        let at = |line: Frame| {
+            let mut copy = found.clone();
+            copy.route
+                .api_call
+                .iter_mut()
+                .filter(|call| call.0 == *merged)
+                .for_each(|call| call.0 = line.clone());
+            copy.route.frame = Some(line);
+            copy
+        };
+        if lines.is_empty() { vec![found] } else { lines.into_iter().map(at).collect() }
+    };
+    uses.into_iter().flat_map(split).collect()
+}
+
 fn removed(subject: &Subject, unoptimised: &Module, sources: &dyn Sources) -> Vec<Use> {
     if subject.history.removed.is_empty() {
         return Vec::new();
@@ -99,6 +129,7 @@ fn removed(subject: &Subject, unoptimised: &Module, sources: &dyn Sources) -> Ve
         Some(Use {
             site,
             builtin: String::new(),
+            function: String::new(),
             route: Route::of(&frames.of(line, ""), sources)?,
             roots: Roots::new(),
         })
@@ -107,7 +138,7 @@ fn removed(subject: &Subject, unoptimised: &Module, sources: &dyn Sources) -> Ve
 }
 
 fn case<'a>(
-    Use { site, builtin, route, .. }: &'a Use,
+    Use { site, builtin, function, route, .. }: &'a Use,
     subject: &'a Subject,
     frames: &Frames,
     unoptimised: &Module,
@@ -130,8 +161,18 @@ fn case<'a>(
         builtin,
         options,
         asked: asked.unwrap_or(options),
+        has_own_strength: route.is_behind_calls
+            && route.api.is_none()
+            && names_strength(function, unoptimised),
         written_loop,
     }
+}
+
+fn names_strength(function: &str, unoptimised: &Module) -> bool {
+    let lines = unoptimised.entity(function).into_iter().flat_map(|function| function.text.lines());
+    lines
+        .filter_map(|line| Marker::read(line, unoptimised).ok()?)
+        .any(|block| block.options.names_scope_or_order())
 }
 
 /// The call on `line`, if that atomic API is written as a loop, whether or not the loop has been replaced.

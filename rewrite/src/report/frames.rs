@@ -93,6 +93,26 @@ impl<'a> Frames<'a> {
         calls.find(|(_, found)| found.name == callee).map(|(line, _)| line)
     }
 
+    /// The places in a frame's function that called `callee` before the optimiser ran, or else that had any atomic.
+    pub fn atomics_beside(&self, frame: &Frame, callee: Option<&Frame>) -> Vec<Frame> {
+        let fits = |line: &&str| match (callee, Call::parse(line)) {
+            (Some(callee), call) => call.is_some_and(|call| call.callee == callee.symbol),
+            (None, call) => performs_atomic(line) || call.is_some_and(|call| Api::of(call.callee).is_some()),
+        };
+        let lines =
+            self.unoptimised.entity(&frame.symbol).into_iter().flat_map(|function| function.text.lines());
+        let at = |line| {
+            let location = Node::location_of(self.unoptimised, line)?;
+            let place = Place {
+                line: location.number("line"),
+                column: location.number("column"),
+                ..frame.place.clone()?
+            };
+            Some(Frame { place: Some(place), ..frame.clone() })
+        };
+        lines.filter(fits).filter_map(at).collect()
+    }
+
     /// Code takes the call's location if it is inlined from a function without any, such as a device library's, or
     /// if it replaces an atomic API's loop.
     fn hidden_callee(&self, caller: &'a Entity, place: &Place) -> Option<&'a str> {

@@ -60,19 +60,35 @@ impl<'a> Loops<'a> {
         }
     }
 
+    fn lines_of(&self, block: usize) -> impl Iterator<Item = &str> {
+        self.function.lines[self.blocks[block].clone()].iter().map(|line| &**line)
+    }
+
+    fn lines_in(&self, body: &Blocks) -> impl Iterator<Item = &str> {
+        (0..body.len()).filter(|&block| body[block]).flat_map(|block| self.lines_of(block))
+    }
+
     /// Whether these values decide when the loop with this body ends.
     pub fn ends_by(&self, body: &Blocks, values: impl IntoIterator<Item = impl Into<String>>) -> bool {
-        let text = |block: usize| self.function.lines[self.blocks[block].clone()].iter().map(|line| &**line);
-        let members = || (0..body.len()).filter(|&block| body[block]);
-        let mut derived: HashSet<String> = values.into_iter().map(Into::into).collect();
-        let reads = |derived: &HashSet<String>, line: &str| {
-            let instruction = split_result(line).1;
-            symbols(instruction, b'%').any(|name| derived.contains(&instruction[name]))
-        };
+        let derived = self.derived_in(body, values.into_iter().map(Into::into).collect());
+        let is_exit = |&block: &usize| body[block] && self.successors[block].iter().any(|&next| !body[next]);
+        let mut exits = (0..body.len()).filter(is_exit).flat_map(|block| self.lines_of(block));
+        exits.any(|line| matches!(opcode(line), "br" | "switch") && reads(&derived, line))
+    }
+
+    /// Whether a value is computed from what the loop carries from one round to the next.
+    pub fn changes(&self, body: &Blocks, value: &str) -> bool {
+        let carried =
+            self.lines_in(body).filter(|line| opcode(line) == "phi").filter_map(|line| split_result(line).0);
+        self.derived_in(body, carried.map(Into::into).collect()).contains(value)
+    }
+
+    /// These values, and all that the body computes from them.
+    fn derived_in(&self, body: &Blocks, mut derived: HashSet<String>) -> HashSet<String> {
         let mut known = 0;
         while known < derived.len() {
             known = derived.len();
-            for line in members().flat_map(text) {
+            for line in self.lines_in(body) {
                 // Unoptimised code hands values on through its stack.
                 let written = match split_result(line).0 {
                     _ if !reads(&derived, line) => None,
@@ -84,11 +100,13 @@ impl<'a> Loops<'a> {
                 derived.extend(written);
             }
         }
-        let mut exits = members().filter(|&block| self.successors[block].iter().any(|&next| !body[next]));
-        exits.any(|block| {
-            text(block).any(|line| matches!(opcode(line), "br" | "switch") && reads(&derived, line))
-        })
+        derived
     }
+}
+
+fn reads(values: &HashSet<String>, line: &str) -> bool {
+    let instruction = split_result(line).1;
+    symbols(instruction, b'%').any(|name| values.contains(&instruction[name]))
 }
 
 /// The blocks that are one or more edges from `start`.

@@ -80,6 +80,7 @@ impl Operation {
         let Some(mnemonic) = outcome.instructions().into_iter().next() else {
             let (scope, order) = match Fence::parse(line) {
                 Some(fence) => (scope_named(fence.scope, target), Some(fence.order)),
+                None if matches!(target, Target::Amdgpu(_)) => (None, None),
                 None => (outcome.fences().first().map(|fence| nvptx::scope_of(fence)), nvptx::fence_on(line)),
             };
             return Operation { scope, order, ..unknown("fence") };

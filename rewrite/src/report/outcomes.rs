@@ -20,7 +20,7 @@ enum Class {
 
 /// How mnemonics start. The first row that fits counts.
 const CLASSES: [(&[&str], Class); 6] = [
-    (&["ld.param", "st.param", "ds_bpermute", "ds_permute", "ds_swizzle"], Class::Other),
+    (&["ld.param", "st.param", "ds_bpermute", "ds_permute", "ds_swizzle", "ds_nop"], Class::Other),
     (&["ds_storexchg"], Class::Update),
     (&["ds_read", "ds_write", "ds_load", "ds_store", "ld.", "st."], Class::Access),
     (&["global_load", "global_store", "flat_load", "flat_store"], Class::Access),
@@ -66,7 +66,13 @@ pub struct Outcome(BTreeSet<String>);
 impl Outcome {
     pub fn of_inline_assembly(text: &str) -> Outcome {
         let mut outcome = Outcome::default();
-        outcome.add(words(&String::from_utf8_lossy(&unescape(text))));
+        for line in String::from_utf8_lossy(&unescape(text)).lines() {
+            // A semicolon starts a comment for AMD, and ends a statement in PTX, whose mnemonics have a dot.
+            let code = line.split("//").next().unwrap_or(line);
+            let (first, rest) = code.split_once(';').unwrap_or((code, ""));
+            outcome
+                .add(words(first).chain(words(rest).filter(|word| word.trim_end_matches('.').contains('.'))));
+        }
         outcome
     }
 
@@ -91,6 +97,10 @@ impl Outcome {
     /// Fences, and what writes back or invalidates a cache.
     pub fn fences(&self) -> Vec<String> {
         self.of_class(Class::Fence)
+    }
+
+    pub fn updates(&self) -> bool {
+        !self.of_class(Class::Update).is_empty()
     }
 
     pub fn compares(&self) -> bool {

@@ -20,6 +20,9 @@ use crate::{Error, Target, nvptx};
 
 const NUMBER: &str = "!site.";
 
+/// How the builtins start that flush a cache.
+const FLUSHES: &str = "@llvm.amdgcn.buffer.wbinvl1";
+
 pub fn attachment(number: usize) -> String {
     format!(", !dbg {NUMBER}{number}")
 }
@@ -59,12 +62,23 @@ impl Kind {
             instructions.iter().any(|mnemonic| !mnemonic.contains(".volatile")).then_some(Kind::Assembly)
         } else if line.contains("@llvm.nvvm.atomic.") {
             Some(Kind::Builtin)
+        } else if line.contains(FLUSHES) {
+            Some(Kind::Fence)
+        } else if let Some(outcome) = amd_assembly(line) {
+            Some(if outcome.updates() { Kind::Assembly } else { Kind::Fence })
         } else {
             (line.contains("fence") || line.contains("membar"))
                 .then(|| nvptx::fence_on(line))?
                 .map(|_| Kind::Fence)
         }
     }
+}
+
+/// Inline assembly that updates shared memory or flushes a cache, which no option concerns.
+fn amd_assembly(line: &str) -> Option<Outcome> {
+    let call = line.contains(" asm ").then(|| Call::parse(line))??;
+    let outcome = Outcome::of_inline_assembly(call.inline_assembly()?);
+    (outcome.updates() || outcome.fences().iter().any(|fence| !fence.contains('.'))).then_some(outcome)
 }
 
 /// The atomic on this line with its real operation and scope, and what its tag asks.
@@ -146,8 +160,9 @@ pub fn read(
         }
     }
     // A barrier has narrower fences, which cost next to nothing.
-    let is_costly =
-        |site: &Site| site.operation.scope >= Some(Scope::Agent) && !site.outcome.fences().is_empty();
+    let is_costly = |site: &Site| {
+        site.operation.scope.is_none_or(|scope| scope >= Scope::Agent) && !site.outcome.fences().is_empty()
+    };
     found.retain(|site| site.kind != Kind::Fence || is_costly(site));
     Ok(found)
 }

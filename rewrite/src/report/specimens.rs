@@ -17,7 +17,7 @@ const CONSTANT: u32 = 4;
 const ATTACHMENTS: [&str; 4] = ["!amdgpu.", "!atomic.", "!noalias.addrspace ", "!mmra "];
 
 /// Parts of the names of the function attributes that it reads.
-const ATTRIBUTES: [&str; 2] = ["denormal", "unsafe-fp-atomics"];
+const ATTRIBUTES: [&str; 3] = ["denormal", "unsafe-fp-atomics", "+tgsplit"];
 
 /// With one of these an update may leave memory as it is, and some backends make a load of it.
 const NEUTRAL_VALUES: [&str; 2] = ["0", "-1"];

@@ -231,19 +231,27 @@ impl Outcomes<'_> {
         self.runs.iter().all(|run| run.state.stored.is_some() && results.contains(&run.state.stored))
     }
 
-    /// `Some` if each run stores its operand just where this comparison holds, or between a float's two zeros.
-    fn choose(&self, opcode: &str, predicate: &str, mut form: Form) -> Option<Form> {
-        for run in self.runs {
-            let (old, value) = (run.state.sample_of(self.old)?, run.state.sample_of(self.value)?);
-            let wanted = if value.compare(opcode, predicate, old)? { self.value } else { self.old };
-            form = match form {
-                _ if run.is_same(self.left_by(run), wanted) => form,
-                _ if !old.is_zero() || !value.is_zero() || self.left_by(run) != self.value => return None,
-                Form::Plain => return None,
-                Form::IgnoresNaN { .. } => Form::IgnoresNaN { ranks_zeros: true },
-                Form::StoresOnNaN => form,
-            };
-        }
-        Some(form)
+    /// `Some` if each run stores its operand just where this comparison holds. Of two zeros, one that stores on
+    /// NaN may keep either, and one that ignores NaN may rank them as their bits do.
+    fn choose(&self, opcode: &str, predicate: &str, form: Form) -> Option<Form> {
+        let fits = |form: &Form| {
+            self.runs.iter().all(|run| {
+                let Some((old, value)) = run.state.sample_of(self.old).zip(run.state.sample_of(self.value))
+                else {
+                    return false;
+                };
+                let leaves = |wins| run.is_same(self.left_by(run), if wins { self.value } else { self.old });
+                match form {
+                    Form::StoresOnNaN if old.is_zero() && value.is_zero() => leaves(true) || leaves(false),
+                    Form::IgnoresNaN { ranks_zeros: true } if old.is_zero() && value.is_zero() => {
+                        value.compare("icmp", &predicate.replacen('o', "s", 1), old).is_some_and(leaves)
+                    }
+                    _ => value.compare(opcode, predicate, old).is_some_and(leaves),
+                }
+            })
+        };
+        let ranking =
+            matches!(form, Form::IgnoresNaN { .. }).then_some(Form::IgnoresNaN { ranks_zeros: true });
+        [form].into_iter().chain(ranking).find(fits)
     }
 }
