@@ -343,4 +343,24 @@ mod tests {
         );
         assert_eq!((listing.jobs[1].output(), listing.jobs[1].is_in_process), (Some(Path::new("x")), false));
     }
+
+    #[test]
+    fn any_listing_is_read_and_any_arguments_come_back() {
+        const PIECES: [&[u8]; 10] =
+            [b"\"", b" \"", b"\\", b"$", b" ", b"\n", b"-cc1", b"-o", b" (in-process)\n", b"\xE9"];
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut soup = |most| {
+            Vec::from_iter((0..rng.usize(..most)).flat_map(|_| PIECES[rng.usize(..PIECES.len())]).copied())
+        };
+        for _ in 0..20_000 {
+            Listing::parse(&soup(16)).jobs.iter().for_each(|job| _ = (job.output(), job.tool_name()));
+            let arguments = [(); 3].map(|()| OsString::from_vec(soup(5)));
+            let quoted = arguments
+                .iter()
+                .flat_map(|argument| [vec![b' '], crate::response::quoted(argument)])
+                .flatten();
+            let listing = Listing::parse(&[&b" \"cc\""[..], &Vec::from_iter(quoted), b"\n"].concat());
+            assert_eq!(listing.jobs, [Job::new("cc".into(), arguments.into())]);
+        }
+    }
 }

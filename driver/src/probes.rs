@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
-use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 
@@ -89,14 +88,13 @@ pub struct Prober<'a> {
 impl<'a> Prober<'a> {
     pub fn new(job: &'a Cc1, scratch: &'a Scratch) -> Self {
         let cache = cache_file(&job.job.program);
-        let text = cache.as_ref().and_then(|path| fs::read_to_string(path).ok()).unwrap_or_default();
-        // A line that a full disk cut short has no end, or has the next one in it.
+        let text = cache.as_ref().and_then(|path| fs::read(path).ok()).unwrap_or_default();
         let entry = |line: &str| {
-            let (key, answer) =
-                line.strip_suffix(";")?.split_once(": ").filter(|(_, answer)| !answer.contains(": "))?;
-            Some((key.to_owned(), answer.to_owned()))
+            let (key, answer) = line.rsplit_once(';')?.0.split_once(": ")?;
+            (line == cache_line(key, answer)).then(|| (key.to_owned(), answer.to_owned()))
         };
-        Prober { job, scratch, cache, known: text.lines().filter_map(entry).collect(), failure: None }
+        let known = String::from_utf8_lossy(&text).lines().filter_map(entry).collect();
+        Prober { job, scratch, cache, known, failure: None }
     }
 
     /// `None` if the backend rejects the module.
@@ -144,7 +142,7 @@ impl<'a> Prober<'a> {
     /// One appending write, so that compiles running side by side do not tear each other's lines.
     fn remember(&self, entries: &[(String, String)]) -> io::Result<()> {
         let Some(path) = &self.cache else { return Ok(()) };
-        let lines: String = entries.iter().map(|(key, answer)| format!("{key}: {answer};\n")).collect();
+        let lines: String = entries.iter().map(|(key, answer)| cache_line(key, answer) + "\n").collect();
         OpenOptions::new().create(true).append(true).open(path)?.write_all(lines.as_bytes())
     }
 
@@ -198,9 +196,13 @@ impl report::Compiler for Prober<'_> {
     }
 }
 
+/// The checksum tells a line that a full disk cut short, or that was damaged since.
+fn cache_line(key: &str, answer: &str) -> String {
+    format!("{key}: {answer};{:x}", md5::compute([key, answer].concat()))
+}
+
 fn cache_file(compiler: &Path) -> Option<PathBuf> {
     let real = compiler.canonicalize().ok()?;
-    let file = real.metadata().ok()?;
-    let identity = format!("{real:?} {} {} {} {}", file.ino(), file.len(), file.ctime(), file.ctime_nsec());
+    let identity = format!("{real:?} {:?}", cache::Version::of(&real.metadata().ok()?));
     cache::file("probes", identity.as_bytes()).ok()
 }

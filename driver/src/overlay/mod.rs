@@ -4,7 +4,7 @@ mod arguments;
 mod guesses;
 mod remaps;
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
@@ -18,6 +18,7 @@ use atomicc_parser::{
 use atomicc_rewrite::source::{self, Blocks, MARKS_WITNESS, Substitution};
 use bstr::ByteSlice;
 
+use crate::cache::Version;
 use crate::cc1::{Cc1, Processor};
 use crate::includes;
 use crate::inputs::Inputs;
@@ -27,7 +28,7 @@ pub const PREDEFINITION: &str = "-D__atomicc__=1";
 
 const STANDARD_INPUT: &str = "<stdin>";
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 enum Origin {
     File(PathBuf),
     StandardInput,
@@ -81,7 +82,8 @@ pub enum Guess {
 
 pub struct Overlay<'a> {
     inputs: &'a Inputs,
-    seen: HashSet<PathBuf>,
+    /// With the version that was read, for a regular file.
+    seen: HashMap<PathBuf, Option<Version>>,
     sources: Vec<Source>,
     precompiled: Vec<u8>,
     has_precompiled_blocks: bool,
@@ -103,7 +105,7 @@ impl<'a> Overlay<'a> {
         let precompiled = precompiled.unwrap_or_default();
         let mut overlay = Overlay {
             inputs,
-            seen: HashSet::new(),
+            seen: HashMap::new(),
             sources: Vec::new(),
             has_precompiled_blocks: precompiled.contains_str(EXPANDED_BLOCK),
             has_precompiled_marks: precompiled.contains_str(MARKS_WITNESS),
@@ -157,7 +159,7 @@ impl<'a> Overlay<'a> {
         } else {
             return Ok(Vec::new());
         };
-        self.seen.insert(input.to_owned());
+        self.seen.insert(input.to_owned(), None);
         self.sources.extend(Source::new(origin, text.clone(), true));
         Ok(text)
     }
@@ -165,15 +167,21 @@ impl<'a> Overlay<'a> {
     /// Takes in the files that a run read, and drops the wrong guesses.
     pub fn add_includes(&mut self, job: &Cc1, listed: Vec<Vec<PathBuf>>) -> Guess {
         let before = (self.has_blocks(), self.substitutions().is_empty());
-        let is_listed = |path: &PathBuf| listed.iter().flatten().any(|other| other == path);
+        let all_listed: HashSet<_> = listed.iter().flatten().collect();
         self.sources.retain_mut(|source| match &source.origin {
-            Origin::File(path) if std::mem::take(&mut source.is_guessed) && !is_listed(path) => {
-                !self.seen.remove(path)
+            Origin::File(path) if std::mem::take(&mut source.is_guessed) && !all_listed.contains(path) => {
+                self.seen.remove(path).is_none()
             }
             _ => true,
         });
         let had_too_many = before != (self.has_blocks(), self.substitutions().is_empty());
 
+        // An edit since we read a file may have added a block, which clang would pass over.
+        let held: HashSet<_> = self.sources.iter().map(|source| &source.origin).collect();
+        self.seen.retain(|path, read| {
+            read.is_none_or(|read| job.locate(path).metadata().is_ok_and(|now| Version::of(&now) == read))
+                || held.contains(&Origin::File(path.clone()))
+        });
         let known = self.substitutions().len();
         for meanings in listed {
             for path in &meanings {
@@ -185,7 +193,7 @@ impl<'a> Overlay<'a> {
                     self.sources.push(source);
                 }
             }
-            self.has_unseen_files |= !meanings.iter().any(|path| self.seen.contains(path));
+            self.has_unseen_files |= !meanings.iter().any(|path| self.seen.contains_key(path));
         }
         match (self.substitutions().len() > known, had_too_many) {
             (true, _) => Guess::TooFew,
@@ -196,9 +204,10 @@ impl<'a> Overlay<'a> {
 
     /// The text of a file that is new to us.
     fn read_once(&mut self, job: &Cc1, path: &Path) -> Option<Vec<u8>> {
-        let located = (!self.seen.contains(path)).then(|| job.locate(path))?;
-        let is_file = located.metadata().ok()?.is_file();
-        self.seen.insert(path.to_owned());
+        let located = (!self.seen.contains_key(path)).then(|| job.locate(path))?;
+        let found = located.metadata().ok()?;
+        let is_file = found.is_file();
+        self.seen.insert(path.to_owned(), is_file.then(|| Version::of(&found)));
         is_file.then(|| fs::read(located).ok())?
     }
 
@@ -251,7 +260,7 @@ impl<'a> Overlay<'a> {
                 && annotation_uses_are_valid(text, &annotating)
                 && !defines_any(text, &callees)
         };
-        let mut files = self.seen.iter().filter_map(|path| read_regular_file(job, path));
+        let mut files = self.seen.keys().filter_map(|path| read_regular_file(job, path));
         let definitions =
             job.values("-D").filter_map(|definition| Some(definition.as_bytes().split_once_str("=")?.1));
         let drained =

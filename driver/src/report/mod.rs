@@ -69,3 +69,37 @@ pub fn shortened<'a>(file: &'a str, root: &Path) -> &'a str {
 fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
+
+#[cfg(test)]
+mod tests {
+    use atomicc_rewrite::report::Report;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn any_report_is_shown_and_is_no_worse_than_itself() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..500 {
+            let mut entry = |_| {
+                let line = [0, 1, 2, usize::MAX][rng.usize(..4)];
+                let mut any = |words: &[&'static str]| words[rng.usize(..words.len())];
+                json!({
+                    "file": any(&["", "/", "a.h", "/b/a.h", "Cargo.toml", "\0"]), "line": line, "column": line,
+                    "function": any(&["", "f"]), "arch": any(&["", "gfx90a", "<i>"]), "op": any(&["add", "fence"]),
+                    "type": any(&["i32", "float"]), "scope": any(&["agent", "system", "?"]),
+                    "order": any(&["relaxed", "seq_cst"]), "lowering": any(&["native", "cas-loop", "removed"]),
+                    "reason": "<script>", "remedy": any(&["", "\u{1b}"]), "text": any(&["", "x"]),
+                })
+            };
+            let kernels = [json!({ "symbol": "k", "name": "k", "arch": "gfx90a", "atomics": [0, 3] })];
+            let report = |_| json!({ "version": 1, "atomics": Vec::from_iter((0..4).map(&mut entry)), "kernels": kernels });
+            let reports = (0..2).map(report).map(|report| serde_json::from_value::<Report>(report).unwrap());
+            let (summary, root) = (Summary::of(reports.collect()), Path::new("/b"));
+            assert!(!text::render(&summary, root).unwrap().contains('\u{1b}'));
+            assert!(!html::render(&summary, root).unwrap().contains("<script>"));
+            assert!(sarif::log(&summary, root).is_object());
+            assert!(baseline::regressions(&summary.atomics, &summary.atomics).0.is_empty());
+        }
+    }
+}

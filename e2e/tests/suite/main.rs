@@ -7,9 +7,11 @@ mod cas_loops;
 mod cases;
 mod drop_in;
 mod enzyme;
+mod faults;
 mod fidelity;
 mod hardware;
 mod libraries;
+mod manual;
 mod matrix;
 mod nests;
 mod parallel;
@@ -75,6 +77,7 @@ fn main() {
         sources::register,
         unchanged::register,
         drop_in::register,
+        faults::register,
         fidelity::register,
         programs::register,
         parallel::register,
@@ -83,6 +86,7 @@ fn main() {
         caches::register,
         cas_loops::register,
         aggregate::register,
+        manual::register,
         hardware::register,
         enzyme::register,
         nests::register,

@@ -50,7 +50,7 @@ impl<'a> Header<'a> {
         let (before, _, after) = self.parts();
         format!(
             "define internal {} {name}{}",
-            without_visibility(&before["define".len()..]),
+            without_visibility(before.trim_start_matches("define")),
             without_comdat(after)
         )
     }

@@ -97,25 +97,44 @@ fn uses(sites: &[Site], mut callers: Callers, sources: &dyn Sources) -> Vec<Use>
 
 /// The optimiser makes one atomic of several lines', and forgets which. They are the lines that no other claims.
 fn unmerged(uses: Vec<Use>, frames: &Frames) -> Vec<Use> {
+    let is_merged = |found: &Use| {
+        found
+            .route
+            .frame
+            .as_ref()
+            .and_then(|frame| frame.place.as_ref())
+            .is_some_and(|place| place.column == 0)
+    };
+    let (merged, mut uses): (Vec<_>, Vec<_>) = uses.into_iter().partition(is_merged);
     let claimed: HashSet<_> = uses.iter().filter_map(|found| found.route.frame.clone()).collect();
-    let split = |found: Use| {
-        let is_merged = |frame: &&Frame| frame.place.as_ref().is_some_and(|place| place.column == 0);
-        let Some(merged) = found.route.frame.as_ref().filter(is_merged) else { return vec![found] };
-        let mut lines = frames.atomics_beside(merged, found.route.callee.as_ref());
+    let gist = |Use { site, route, .. }: &Use| {
+        (
+            route.frame.as_ref().map(|frame| frame.symbol.clone()),
+            site.operation.clone(),
+            site.outcome.instructions(),
+        )
+    };
+    let told: HashSet<_> = uses.iter().map(gist).collect();
+    for found in merged {
+        let Some(head) = &found.route.frame else { continue };
+        let mut lines = frames.atomics_beside(head, found.route.callee.as_ref());
         lines.retain(|line| !claimed.contains(line));
-        let at = |line: Frame| {
+        // Where unrolling has left each line a copy of its own, the merged one may say nothing new.
+        if lines.is_empty() && !told.contains(&gist(&found)) {
+            lines.push(head.clone());
+        }
+        for line in lines {
             let mut copy = found.clone();
             copy.route
                 .api_call
                 .iter_mut()
-                .filter(|call| call.0 == *merged)
+                .filter(|call| call.0 == *head)
                 .for_each(|call| call.0 = line.clone());
             copy.route.frame = Some(line);
-            copy
-        };
-        if lines.is_empty() { vec![found] } else { lines.into_iter().map(at).collect() }
-    };
-    uses.into_iter().flat_map(split).collect()
+            uses.push(copy);
+        }
+    }
+    uses
 }
 
 fn removed(subject: &Subject, unoptimised: &Module, sources: &dyn Sources) -> Vec<Use> {
