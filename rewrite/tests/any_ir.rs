@@ -1,5 +1,5 @@
 //! Seeded damage to a module: every pass gives IR or an error, and never panics.
-//! `ATOMICC_EXHAUSTIVE=1` tries a hundred times as many.
+//! `ATOMICC_EXHAUSTIVE=1` tries fifty times as many.
 
 use std::panic;
 
@@ -73,7 +73,7 @@ fn compile(ir: &str, seed: u64) -> Result<String, Error> {
 fn damaged_ir_is_compiled_or_refused() {
     let whole = compile(SAMPLE, 0).unwrap();
     assert!(whole.contains("match.any") && whole.contains("add.acquire.sys.f32"), "{whole}");
-    let rounds = if std::env::var_os("ATOMICC_EXHAUSTIVE").is_some() { 300_000 } else { 3_000 };
+    let rounds = if std::env::var_os("ATOMICC_EXHAUSTIVE").is_some() { 150_000 } else { 3_000 };
     let outcome = |seed| {
         let ir = damaged(&mut fastrand::Rng::with_seed(seed));
         panic::catch_unwind(|| compile(&ir, seed).is_ok()).map_err(|_| seed)

@@ -36,9 +36,7 @@ pub fn answer<'a>(ir: &'a str, gpu: &mut dyn Gpu) -> Result<Cow<'a, str>, Error>
         patch.declare(builder.declarations);
         patch.replace(entity, function.text());
     }
-    let mut text = Vec::new();
-    patch.write(&mut text)?;
-    Ok(String::from_utf8_lossy(&text).into_owned().into())
+    Ok(patch.into_text().into())
 }
 
 /// The new text of each line that asks.

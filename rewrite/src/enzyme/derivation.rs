@@ -128,7 +128,7 @@ impl<'a> Derivations<'a> {
             };
             derivation.escapes = derivation.escapes.or(escaping);
             if let Some(value) = split_result(line).1.strip_prefix("ret ") {
-                let value = Operand::parse(split_list(value, b',')[0]).value;
+                let value = Operand::parse(split_list(value, b',').first().unwrap_or(&value)).value;
                 derivation.returns = derivation.returns.or(tracer.of(&value));
             } else if let Some(address) = read_address(line) {
                 derivation.reads.insert(index, tracer.of(&address));

@@ -317,7 +317,9 @@ impl<'a> Patch<'a> {
         let text = self.module.text.as_bytes();
         let mut copied = 0;
         for (span, replacement) in self.replacements {
-            output.write_all(&text[copied..span.start])?;
+            output.write_all(
+                text.get(copied..span.start).ok_or_else(|| io::Error::other("two edits overlap"))?,
+            )?;
             output.write_all(replacement.as_bytes())?;
             copied = span.end;
         }
