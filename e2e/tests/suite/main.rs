@@ -10,6 +10,7 @@ mod enzyme;
 mod faults;
 mod fidelity;
 mod hardware;
+mod install;
 mod libraries;
 mod manual;
 mod matrix;
@@ -86,6 +87,7 @@ fn main() {
         caches::register,
         cas_loops::register,
         aggregate::register,
+        install::register,
         manual::register,
         hardware::register,
         enzyme::register,

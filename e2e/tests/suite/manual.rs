@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use atomicc_e2e::enzyme::{FILTER, write_filter};
 use atomicc_e2e::sandbox::Sandbox;
+use atomicc_e2e::toolchain::{Clang, TOOLCHAIN};
 use regex::Regex;
 
 use crate::{Suite, only};
@@ -32,6 +33,7 @@ pub fn register(suite: &mut Suite) {
     suite.add("manual::examples", only(&[20]), examples);
     suite.add("manual::report", only(&[19]), report);
     suite.add("manual::links", only(&[19]), |_| links());
+    suite.add("manual::support", only(&[19]), |_| support());
 }
 
 fn pages() -> Vec<(PathBuf, String)> {
@@ -86,6 +88,21 @@ fn report(sandbox: &Sandbox) {
     let report = sandbox.run(&sandbox.wrapper("atomicc", "report atomics")).clean();
     let shown = fenced(include_str!("../../../README.md"), "text").concat();
     assert!(!shown.is_empty() && shown.split("...\n").all(|part| report.contains(part)), "{report}");
+}
+
+fn support() {
+    let row = |clang: &Clang| {
+        let enzyme =
+            TOOLCHAIN.sdk.iter().find(|sdk| sdk.package.name == format!("enzyme-for-{}", clang.version));
+        let enzyme = enzyme.and_then(|sdk| sdk.package.pip[0].rsplit('=').next()).unwrap_or("none");
+        let links = if clang.links_hip { "yes" } else { "no" };
+        format!("| {} | {} | {links} | {enzyme} |\n", clang.version, clang.architectures.join(", "))
+    };
+    let rows = String::from_iter(TOOLCHAIN.clang.iter().map(row));
+    assert!(
+        include_str!("../../../docs/support.md").contains(&format!("---|\n{rows}\n")),
+        "the rows should be:\n{rows}"
+    );
 }
 
 fn links() {

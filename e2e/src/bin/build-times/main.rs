@@ -1,6 +1,7 @@
 //! Times atomicc beside the clang that it wraps, and prints the tables of `docs/build-times.md`.
 //! Arguments, if any, pick the rows that contain them all.
 
+mod extremes;
 mod sources;
 mod timing;
 
@@ -33,6 +34,7 @@ fn main() {
     benchmark.reports();
     benchmark.project();
     benchmark.memory();
+    benchmark.extremes();
     Benchmark { sandbox: Sandbox::new(toolchain::clang(enzyme::HAS_PLUGIN)), ..benchmark }.enzyme();
 }
 
@@ -214,6 +216,27 @@ impl Benchmark {
                     println!("| {name} | {size} | {} |", ratios(&times));
                 }
             }
+        }
+    }
+
+    fn extremes(&self) {
+        header(&[
+            "input",
+            "most",
+            "CPU time of a tenth, s",
+            "of all, s",
+            "peak of a tenth, MB",
+            "of all, MB",
+        ]);
+        for (name, most, write) in
+            extremes::EXTREMES.into_iter().filter(|row| self.wants(&format!("scale: {}", row.0)))
+        {
+            let [tenth, all] = [most / 10, most].map(|count| {
+                let arguments = format!("{} -O1 -S -emit-llvm -o /dev/null", write(&self.sandbox, count));
+                let command = self.sandbox.wrapper("atomicxx", &arguments);
+                (timing::peak_memory(&command) / 1e6, timing::time(&command).cpu)
+            });
+            println!("| {name} | {most} | {:.2} | {:.2} | {:.0} | {:.0} |", tenth.1, all.1, tenth.0, all.0);
         }
     }
 
