@@ -322,6 +322,11 @@ impl<'a> Cc1<'a> {
             .resolve(Path::new(self.values("-working-directory").last().unwrap_or_default()).join(path))
     }
 
+    /// `None` for standard output.
+    pub fn output_file(&self) -> Option<PathBuf> {
+        self.job.output().filter(|&path| path != "-").map(|path| self.locate(path))
+    }
+
     pub fn action(&self) -> Action {
         let action = |flag: &Flag| if let Role::Action(action) = flag.role { Some(action) } else { None };
         self.flags.iter().rev().find_map(action).unwrap_or(Action::Inspect)

@@ -169,6 +169,11 @@ pub fn command(
         .unchecked())
 }
 
+/// The outcome of nothing having been run yet.
+pub fn success() -> Output {
+    Output { status: ExitStatus::default(), ..reported_failure() }
+}
+
 /// Exit code 1, for a job whose errors are told apart from it.
 pub fn reported_failure() -> Output {
     Output { status: ExitStatus::from_raw(1 << 8), stdout: Vec::new(), stderr: Vec::new() }

@@ -2,18 +2,20 @@
 //!
 //! 1. [`source`] turns each attribute into a marker that every clang compiles.
 //! 2. [`resolve()`] reads the markers in unoptimised IR, and tags each atomic with its options.
-//! 3. [`amdgpu::lower`] or [`nvptx::lower`] turns the tags, in optimised IR, into what this backend needs to see.
+//! 3. [`Target::lower`] turns the tags, in optimised IR, into what this backend needs to see.
 //!
 //! No file or process is touched here, and IR that is not edited is copied byte for byte.
 
 mod aggregate;
 pub mod amdgpu;
+mod api;
 pub mod block_names;
 mod cas_loop;
 mod cpu;
 pub mod embed;
 pub mod enzyme;
 mod ir;
+mod location;
 mod marker;
 mod marks;
 mod notice;
@@ -25,13 +27,14 @@ mod resolve;
 pub mod source;
 mod stand_ins;
 mod tagging;
+mod target;
 mod written_loops;
 
-pub use aggregate::{Aggregation, Obstacle};
 pub use ir::fusion;
-pub use marker::Location;
+pub use location::Location;
 pub use notice::{Notice, Severity, Warning};
-pub use resolve::{ApiCalls, Flags, Resolved, Settings, Target, TargetRegions, resolve, target_regions};
+pub use resolve::{ApiCalls, Flags, Resolved, Settings, TargetRegions, resolve, target_regions};
+pub use target::Target;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

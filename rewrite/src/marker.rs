@@ -2,9 +2,9 @@
 
 use atomicc_parser::Options;
 
-use crate::Error;
 use crate::ir::lex::{symbols, unescape};
 use crate::ir::{Call, Module};
+use crate::{Error, Location};
 
 const PREFIX: &str = "atomicc:";
 pub const INTRINSIC: &str = "@llvm.annotation.";
@@ -28,27 +28,6 @@ pub fn macro_body() -> String {
 /// The macro that [`macro_body`] relies on. An annotation is no constant expression, so `constexpr` code skips it.
 pub fn support(is_cxx: bool) -> (String, String) {
     ("__atomicc_at_run_time".into(), if is_cxx { "!__builtin_is_constant_evaluated()" } else { "1" }.into())
-}
-
-/// Where a block or an instruction is written, or where the macro that holds it is used.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Location {
-    pub file: Vec<u8>,
-    pub line: usize,
-    /// Known for an instruction, but not for a block.
-    pub column: Option<usize>,
-    /// Where its option list ends, which tells apart the blocks of one line.
-    end_column: usize,
-}
-
-impl Location {
-    pub(crate) fn of_line(file: Vec<u8>, line: usize) -> Location {
-        Location { file, line, column: None, end_column: 0 }
-    }
-
-    pub(crate) fn with_column(self, column: Option<usize>) -> Location {
-        Location { column, ..self }
-    }
 }
 
 /// A call of `__builtin_annotation`.

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use crate::Error;
-use crate::ir::{Atomic, Builder, Function, Kind, Module, Operand, Patch, split_result};
+use crate::ir::{Atomic, Builder, Function, Kind, Module, Operand, Patch};
 use crate::request::Request;
 
 /// Every LLVM has it, and no optimisation changes it.
@@ -57,16 +57,14 @@ pub fn reveal(ir: &str) -> Result<Cow<'_, str>, Error> {
             };
             let mut tagged = Atomic::parse(line).ok_or_else(|| Error::unreadable(line))?;
             tagged.scope = tagged.scope.replacen(name, operation, 1);
-            let is_result_used = split_result(line).0.is_some_and(|result| used.contains(result));
+            let is_result_used = used.has_result_of(line);
             let build = |builder: &mut Builder| retyped(builder, &tagged, operation, ty, is_result_used);
             replacements.insert(index, builder.replace(line, &tagged.value.ty, build));
         }
         function.replace_lines(replacements);
         patch.replace(entity, function.text());
     }
-    let mut revealed = Vec::new();
-    patch.write(&mut revealed)?;
-    Ok(bstr::ByteVec::into_string_lossy(revealed).into())
+    Ok(patch.into_text().into())
 }
 
 /// Emits `operation` on the bits of `rmw`, taken as a `ty`. Returns the old value, in the type of `rmw`.

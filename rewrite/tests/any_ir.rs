@@ -59,13 +59,7 @@ fn compile(ir: &str, seed: u64) -> Result<String, Error> {
         let marked = gradients.mark(&held);
         ir = gradients.finish(&marked, &target)?.ir;
     }
-    match &target {
-        Target::Amdgpu(target) => {
-            amdgpu::lower(&ir, target, &mut Capricious(fastrand::Rng::with_seed(seed)), &mut lowered)?
-        }
-        Target::Nvptx(target) => _ = nvptx::lower(&ir, target, &mut lowered)?,
-        Target::Cpu => unreachable!(),
-    }
+    target.lower(&ir, &mut Capricious(fastrand::Rng::with_seed(seed)), &mut lowered)?;
     Ok(String::from_utf8(lowered).unwrap())
 }
 

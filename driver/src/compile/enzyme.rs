@@ -16,10 +16,6 @@ use crate::plugins::{ENZYME_CLEAN_UP, Plugin};
 use crate::process::{self, reported_failure};
 
 impl Compile<'_> {
-    pub(super) fn plugins(&self) -> &[Plugin] {
-        self.plugins.get_or_init(|| Plugin::all(self.job))
-    }
-
     pub(super) fn enzyme_presence(&self) -> Presence {
         let job = self.job;
         let is_deferred = job.defers_optimising();
@@ -92,7 +88,7 @@ impl Compile<'_> {
         let finished = gradients.finish(&differentiated, &self.target())?;
         diagnostics.extend(self.diagnostics_of(finished.notices)?);
         if diagnostics.iter().any(Diagnostic::is_error) {
-            return Ok(self.outcome(Output { stderr: output.stderr, ..reported_failure() }, diagnostics));
+            return Ok(self.refusal(output, diagnostics));
         }
         work.has_tags |= finished.has_tags;
         // The first line names the module.

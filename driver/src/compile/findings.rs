@@ -14,6 +14,7 @@ use bstr::ByteSlice;
 use super::{Compile, Outcome};
 use crate::cc1::Stage;
 use crate::diagnostics::{Diagnostic, Kind, Position};
+use crate::process::reported_failure;
 use crate::warnings::Level;
 
 pub enum Check {
@@ -79,9 +80,9 @@ impl Compile<'_> {
                 Severity::Error => message,
             };
             let position = location.map(|at| {
-                let source = self.source_of(&at.file);
+                let (source, file) = (self.source_of(&at.file), self.as_clang_names(&at.file));
                 match at.column {
-                    Some(column) => Position::new(&at.file, at.line, column, source.as_deref()),
+                    Some(column) => Position::new(file, at.line, column, source.as_deref()),
                     None => Position::of_block(&at.file, at.line, None, source.as_deref()),
                 }
             });
@@ -97,6 +98,15 @@ impl Compile<'_> {
         }
     }
 
+    /// Clang names a file from the working folder if the command does.
+    pub(super) fn as_clang_names<'f>(&self, file: &'f [u8]) -> &'f [u8] {
+        let root =
+            self.job.input().filter(|input| input.is_relative()).and_then(|_| std::env::current_dir().ok());
+        let shortened =
+            root.zip(file.to_str().ok()).map(|(root, file)| crate::report::shortened(file, &root));
+        shortened.map_or(file, str::as_bytes)
+    }
+
     fn source_of(&self, file: &[u8]) -> Option<Vec<u8>> {
         self.overlay.original(self.job, OsStr::from_bytes(file).as_ref())
     }
@@ -104,6 +114,11 @@ impl Compile<'_> {
     pub(super) fn outcome(&self, mut output: Output, diagnostics: Vec<Diagnostic>) -> Outcome {
         output.stderr = restore_diagnostics(&output.stderr, &self.overlay.substitutions());
         Outcome { output, diagnostics, report: Box::default() }
+    }
+
+    /// For a job that fails by an error of ours.
+    pub(super) fn refusal(&self, output: Output, diagnostics: Vec<Diagnostic>) -> Outcome {
+        self.outcome(Output { stderr: output.stderr, ..reported_failure() }, diagnostics)
     }
 
     /// Stages that start from IR have no source to point at. Where they warn or fail, an undivided

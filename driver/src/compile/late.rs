@@ -6,7 +6,7 @@ use std::process::Output;
 use std::{fs, mem};
 
 use anyhow::Result;
-use atomicc_rewrite::{Notice, Target, amdgpu, block_names, fusion, nvptx};
+use atomicc_rewrite::{Notice, block_names, fusion};
 use bstr::ByteSlice;
 
 use super::survey::Survey;
@@ -14,7 +14,6 @@ use super::{Compile, Outcome, edit_output, read_ir};
 use crate::cc1::Stage;
 use crate::diagnostics::Diagnostic;
 use crate::probes::Prober;
-use crate::process::reported_failure;
 
 /// What has to be done to IR once it is optimised.
 pub struct LateWork {
@@ -50,7 +49,7 @@ impl Compile<'_> {
             // A job that goes on from the tagged IR judges it, once it is optimised.
             if !errors.is_empty() && self.handover.tagged_ir.is_none() {
                 diagnostics.extend(self.diagnostics_of(errors)?);
-                return Ok(self.outcome(Output { stderr: output.stderr, ..reported_failure() }, diagnostics));
+                return Ok(self.refusal(output, diagnostics));
             }
         }
         if output.status.success() && needs_fusion {
@@ -62,6 +61,21 @@ impl Compile<'_> {
         if output.status.success() && self.survey == Survey::OnTheWay {
             self.take_survey(&optimised)?;
         }
+        self.restore_names(resolved, &mut output)?;
+        mem::take(&mut self.records).join(self.job)?;
+        self.relocate_late_diagnostics(&mut output, front_diagnostics)?;
+        Ok(self.outcome(output, diagnostics))
+    }
+
+    fn lower(&self, tagged: &Path) -> Result<(PathBuf, Vec<Notice>)> {
+        let (ir, mut prober) = (read_ir(tagged)?, Prober::new(self.job, self.scratch));
+        let lowered =
+            self.scratch.write_with("ll", |file| Ok(self.target().lower(&ir, &mut prober, file)?))?;
+        prober.failure.map_or(Ok(lowered), Err)
+    }
+
+    /// Gives a textual output the names that an undivided compile would have.
+    fn restore_names(&self, resolved: &Path, output: &mut Output) -> Result<()> {
         if self.job.has("-emit-llvm") {
             // Textual IR opens with the name of the file that it was read from.
             let first_line = BufReader::new(fs::File::open(resolved)?)
@@ -69,27 +83,10 @@ impl Compile<'_> {
                 .next()
                 .transpose()?
                 .unwrap_or_default();
-            edit_output(self.job, &mut output, |ir| {
-                *ir = ir.replacen("; ModuleID = '<stdin>'", &first_line, 1)
-            })?;
+            edit_output(self.job, output, |ir| *ir = ir.replacen("; ModuleID = '<stdin>'", &first_line, 1))?;
         } else if self.job.has("-S") && self.job.has("-discard-value-names") && self.job.reads_source() {
-            edit_output(self.job, &mut output, |assembly| *assembly = block_names::remove(assembly))?;
+            edit_output(self.job, output, |assembly| *assembly = block_names::remove(assembly))?;
         }
-        mem::take(&mut self.records).join(self.job)?;
-        self.relocate_late_diagnostics(&mut output, front_diagnostics)?;
-        Ok(self.outcome(output, diagnostics))
-    }
-
-    fn lower(&self, tagged: &Path) -> Result<(PathBuf, Vec<Notice>)> {
-        let ir = read_ir(tagged)?;
-        self.scratch.write_with("ll", |file| match self.target() {
-            Target::Amdgpu(target) => {
-                let mut prober = Prober::new(self.job, self.scratch);
-                amdgpu::lower(&ir, &target, &mut prober, file)?;
-                prober.failure.map_or(Ok(Vec::new()), Err)
-            }
-            Target::Nvptx(target) => Ok(nvptx::lower(&ir, &target, file)?),
-            Target::Cpu => unreachable!("host code has no tags"),
-        })
+        Ok(())
     }
 }

@@ -21,7 +21,7 @@ pub enum Trial {
 impl Compile<'_> {
     pub(super) fn try_whole(&mut self) -> Result<Trial> {
         let job = self.job;
-        let file = job.job.output().filter(|&path| path != "-").map(|path| job.locate(path));
+        let file = job.output_file();
         let makes_ptx = job.processor() == Processor::Nvptx
             && job.action() == Action::GenerateCode
             && job.reads_source()

@@ -80,6 +80,10 @@ impl Compile<'_> {
         Ok(())
     }
 
+    pub(super) fn plugins(&self) -> &[Plugin] {
+        self.plugins.get_or_init(|| Plugin::all(self.job))
+    }
+
     fn added_to(&self, stage: Stage) -> Vec<OsString> {
         match stage {
             Stage::Simplify(_) | Stage::Differentiate(_) => self.plugin_arguments(stage),
@@ -128,7 +132,7 @@ impl Compile<'_> {
 /// Corrects the job's output, in a file or on standard output.
 pub fn edit_output(job: &Cc1, output: &mut Output, edit: impl Fn(&mut Vec<u8>)) -> Result<()> {
     edit(&mut output.stdout);
-    let file = job.job.output().filter(|&path| path != "-").map(|path| job.locate(path));
+    let file = job.output_file();
     let Some(path) = file.filter(|path| output.status.success() && path.is_file()) else { return Ok(()) };
     let edited = fs::read(&path).and_then(|mut bytes| {
         edit(&mut bytes);

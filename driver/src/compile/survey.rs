@@ -1,7 +1,7 @@
 //! Gets a job's report without changing its code.
 
 use std::path::Path;
-use std::process::{ExitStatus, Output};
+use std::process::Output;
 
 use anyhow::{Result, bail, ensure};
 use atomicc_rewrite::report::{self, Entry, Report, Subject};
@@ -13,7 +13,7 @@ use crate::args::{JobOptions, Reporting};
 use crate::cc1::{Action, Cc1, Processor, Stage};
 use crate::diagnostics::{Diagnostic, Kind, Position};
 use crate::probes::Prober;
-use crate::process::reported_failure;
+use crate::process::{reported_failure, success};
 use crate::report::sources::{JobSources, Lines};
 use crate::warnings::Level;
 
@@ -63,7 +63,7 @@ impl Compile<'_> {
             return Ok(());
         }
         let optimised = self.scratch.reserve("ll");
-        let mut output = Output { status: ExitStatus::default(), ..reported_failure() };
+        let mut output = success();
         self.run_on_ir(Stage::Optimise(&optimised), resolved, &mut output)?;
         ensure!(
             output.status.success(),
@@ -99,11 +99,8 @@ impl Compile<'_> {
     /// Adds the remarks and warnings of a job that succeeded. One that is an error fails it.
     pub(super) fn tell(&self, report: Report, mut outcome: Outcome) -> Outcome {
         let (lines, warnings) = (Lines::default(), &self.options.warnings);
-        // As clang does, it names a file from the working folder if the command does.
-        let root =
-            self.job.input().filter(|input| input.is_relative()).and_then(|_| std::env::current_dir().ok());
         let diagnostic = |entry: &Entry, kind, suffix: &str| {
-            let file = root.as_ref().map_or(&*entry.file, |root| crate::report::shortened(&entry.file, root));
+            let file = self.as_clang_names(entry.file.as_bytes());
             let snippet =
                 entry.line.checked_sub(1).and_then(|index| lines.of(entry.file.as_ref()).get(index).cloned());
             let position = Position { file: file.into(), line: entry.line, column: entry.column, snippet };

@@ -1,6 +1,6 @@
 //! Gathers the reports of a command's jobs into one file for each of its inputs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,7 @@ use atomicc_rewrite::report::Report;
 
 use super::plan::Step;
 use crate::args::{CommandLine, Reporting};
-use crate::cc1::Action;
+use crate::cc1::{Action, Cc1};
 use crate::report::saved;
 use crate::report::sources::absolute;
 
@@ -26,6 +26,8 @@ impl Reports {
             Path::new(command_line.values("-o").last().filter(|&path| path != "-").unwrap_or(".".as_ref()));
         let is_named_by_architecture = command_line.values("-o").next().is_none()
             && command_line.options().any(|option| option.ends_with("-device-only"));
+        let jobs = steps.iter().filter_map(|step| step.cc1.as_ref());
+        let architectures = Vec::from_iter(BTreeSet::from_iter(jobs.map(Cc1::architecture)));
         let mut files = BTreeMap::new();
         let mut place = |step: &Step| {
             let job = step.cc1.as_ref().filter(|job| job.action() == Action::GenerateCode)?;
@@ -42,9 +44,7 @@ impl Reports {
             // The output may not exist yet, and its name must not depend on that.
             let output = std::path::absolute(job.locate(output)).ok()?;
             let mut output = absolute(output.parent()?).join(output.file_name().unwrap_or_default());
-            if is_named_by_architecture {
-                output.push(job.architecture());
-            }
+            output.extend(is_named_by_architecture.then(|| architectures.join(",")));
             let source = absolute(&first.locate(first.input()?));
             let path = saved::path(&job.locate(&folder), &source, &output);
             let [source, output] = [source, output].map(|path| path.to_string_lossy().into_owned());

@@ -20,6 +20,7 @@ KERNEL sequential(int *p, char *q) {
 
 KERNEL in_assembly(int *p) {
   asm volatile("red.release.sys.max.s32 [%0], 1;" : : "l"(p)); // REMARK 3: max i32, system, release on sm_70: inline assembly: red.release.sys.max.s32, which no option reaches
+  asm volatile("red.min.u32 [%0], 1;" : : "l"(p)); // REMARK 3: umin i32
 }
 
 KERNEL unshared(int *p) {

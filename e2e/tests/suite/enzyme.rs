@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use atomicc_e2e::assembly::{self, Functions};
 use atomicc_e2e::enzyme::{FILTER, HAS_PLUGIN, PAIRED, build_plugin, write_filter};
-use atomicc_e2e::sandbox::Sandbox;
+use atomicc_e2e::sandbox::{BARE_HIP, Sandbox};
 use regex::Regex;
 
 use crate::reports::truth::mnemonics;
@@ -222,6 +222,16 @@ fn warnings(sandbox: &Sandbox) {
     }
     let (code, lines) = told(&format!("{AMDGPU} -O2 -Werror=atomic-enzyme-race -Wno-atomic-unreached"));
     assert!(code == Some(1) && lines.len() == 2 && lines[0].contains("error"), "{lines:?}");
+
+    // As under CMake, the source is beside the working folder.
+    let script = format!(
+        "mkdir build; cd build; atomicc $CLANG {BARE_HIP} --offload-arch=gfx90a -fatomic-enzyme=../enzyme -S $OLDPWD/a.cu"
+    );
+    let told = sandbox.run(&sandbox.shell(&script)).stderr;
+    assert!(
+        told.starts_with(&format!("{}:2:", sandbox.path("a.cu").display())) && told.contains("y[0] += x"),
+        "{told}"
+    );
 }
 
 /// A thread that does not read an element must not write its shadow, not even to add zero.

@@ -60,7 +60,7 @@ impl Aggregation {
     }
 
     pub fn number(self) -> usize {
-        STATES.iter().position(|row| row.0 == self).unwrap_or_default()
+        STATES.iter().position(|row| row.0 == self).expect("every state has a row")
     }
 
     pub fn from_number(number: usize) -> Option<Aggregation> {

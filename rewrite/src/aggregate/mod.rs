@@ -11,13 +11,13 @@ mod uniformity;
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-pub use decision::{Aggregation, Memory, Obstacle, Site, can_combine};
+pub use decision::{Aggregation, Memory, Site, can_combine};
 pub use lanes::{Gpu, Lanes, Warp};
 
 use crate::Error;
-use crate::ir::{Atomic, Builder, Entity, Function, Kind, Module, Patch, split_result};
+use crate::ir::{Atomic, Builder, Entity, Function, Kind, Module, Patch};
 use crate::request::{Request, Strength};
-use uniformity::Uniformity;
+use uniformity::LaneUniformity;
 
 /// `ir` with every request for aggregation answered.
 pub fn answer<'a>(ir: &'a str, gpu: &mut dyn Gpu) -> Result<Cow<'a, str>, Error> {
@@ -48,7 +48,7 @@ fn answer_in(
     builder: &mut Builder,
 ) -> Result<HashMap<usize, String>, Error> {
     let is_kernel = module.is_kernel(entity);
-    let (used, uniformity) = (function.used_values(), Uniformity::of(function, is_kernel));
+    let (used, uniformity) = (function.used_values(), LaneUniformity::of(function, is_kernel));
     let (lanes, memory_of) = (gpu.lanes(module.attributes_of(entity)), gpu.memories(function, is_kernel));
     let mut replacements = HashMap::new();
     for (index, line) in function.lines.iter().enumerate() {
@@ -56,7 +56,7 @@ fn answer_in(
         let Some((atomic, mut request)) = asked else { continue };
         let site = Site {
             memory: memory_of(&atomic.pointer),
-            is_result_used: split_result(line).0.is_some_and(|result| used.contains(result)),
+            is_result_used: used.has_result_of(line),
             is_address_uniform: uniformity.holds_for(&atomic.pointer.value),
             is_value_uniform: uniformity.holds_for(&atomic.value.value),
             atomic,

@@ -29,18 +29,19 @@ const ARITHMETIC: [&str; 18] = [
 const BLOCK_NUMBERS: [&str; 2] = ["@llvm.nvvm.read.ptx.sreg.ctaid.", "@llvm.amdgcn.workgroup.id."];
 
 /// The values of a function that may differ by lane.
-pub struct Uniformity<'a>(HashSet<&'a str>);
+pub struct LaneUniformity<'a>(HashSet<&'a str>);
 
 fn names(text: &str) -> impl Iterator<Item = &str> {
     symbols(text, b'%').map(|name| &text[name])
 }
 
-impl<'a> Uniformity<'a> {
+impl<'a> LaneUniformity<'a> {
     pub fn of(function: &'a Function, is_kernel: bool) -> Self {
         let parameters = Header(&function.header).parameters().into_iter().filter(|_| !is_kernel);
         let results = function.lines.iter().filter_map(|line| split_result(line).0);
-        let mut varying =
-            Uniformity(parameters.filter_map(|parameter| names(parameter).last()).chain(results).collect());
+        let mut varying = LaneUniformity(
+            parameters.filter_map(|parameter| names(parameter).last()).chain(results).collect(),
+        );
         for line in &function.lines {
             let (Some(result), instruction) = split_result(line) else { continue };
             let is_block_number = |call: Call| BLOCK_NUMBERS.iter().any(|name| call.callee.starts_with(name));

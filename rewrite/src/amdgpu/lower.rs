@@ -10,9 +10,7 @@ use super::lanes::Amdgpu;
 use super::probe::{Backend, Probe, UNSAFE_FP_ATTRIBUTE, Verdict};
 use super::spellings::{self, Circumstances, Spelling};
 use super::{GENERIC, GLOBAL, SHARED, Target, metadata, rules};
-use crate::ir::{
-    Atomic, Builder, Definitions, Function, Kind, Module, Operand, Patch, flushes_denormals, split_result,
-};
+use crate::ir::{Atomic, Builder, Definitions, Function, Kind, Module, Operand, Patch, flushes_denormals};
 use crate::request::{Promises, Request, Stance, Strength};
 use crate::{Error, aggregate, cas_loop, stand_ins};
 
@@ -136,8 +134,7 @@ fn read_atomics(
         let is_shared = rmw.pointer.address_space() == GENERIC
             && definitions.judge_origins(&rmw.pointer, |origin| Some(origin.address_space())) == Some(SHARED);
         let is_on_chip = is_shared || rules::is_on_chip(&rmw);
-        let is_result_used =
-            split_result(&function.lines[line]).0.is_some_and(|result| used.contains(result));
+        let is_result_used = used.has_result_of(&function.lines[line]);
         let is_allowed = |rmw: &Atomic| {
             rules::is_safe(
                 rmw,

@@ -17,7 +17,7 @@ mod tag;
 
 pub(crate) use builtins::{is_atomic_call, pointer_builtin};
 pub(crate) use lanes::Amdgpu;
-pub use lower::lower;
+pub(crate) use lower::lower;
 pub(crate) use probe::module_flags;
 pub use probe::{Backend, Probe, Verdict};
 pub(crate) use scopes::scope_named;
@@ -44,8 +44,9 @@ pub struct IrInput {
     pub is_unsafe_fp: bool,
 }
 
-const GENERIC: u32 = 0;
-const GLOBAL: u32 = 1;
+pub(crate) const GENERIC: u32 = 0;
+pub(crate) const GLOBAL: u32 = 1;
 const REGION: u32 = 2;
 const SHARED: u32 = 3;
+pub(crate) const CONSTANT: u32 = 4;
 const PRIVATE: u32 = 5;

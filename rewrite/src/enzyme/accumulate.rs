@@ -6,7 +6,8 @@ use atomicc_parser::{ENZYME_CALL, Options};
 
 use super::hold;
 use super::marks::{self, Access, Mark, Marks};
-use super::uniform::Uniformity;
+use super::uniform::LaunchUniformity;
+use crate::ir::lex::bare_name;
 use crate::ir::{
     Atomic, Builder, Call, Entity, Function, Header, Kind, Module, Patch, attachment, locations,
     with_attachment,
@@ -29,7 +30,7 @@ struct Finisher<'a> {
     patch: Patch<'a>,
     marks: &'a Marks,
     tagger: Box<dyn Tagger + 'a>,
-    uniformity: Option<Uniformity<'a>>,
+    uniformity: Option<LaunchUniformity<'a>>,
     helpers: HashSet<String>,
     has_atomics: bool,
     notices: Vec<Notice>,
@@ -44,7 +45,7 @@ pub fn finish(ir: &str, marks: &Marks, unknown: Options, target: &Target) -> Res
         patch: Patch::new(&module),
         marks,
         tagger: target.tagger(),
-        uniformity: (!matches!(target, Target::Cpu)).then(|| Uniformity::new(&module)),
+        uniformity: (!matches!(target, Target::Cpu)).then(|| LaunchUniformity::new(&module)),
         helpers: HashSet::new(),
         has_atomics: false,
         notices: Vec::new(),
@@ -129,7 +130,7 @@ impl<'a> Finisher<'a> {
             return Ok(None);
         };
         let name = self.module.entities[index].name;
-        let copy = format!("@\"{}.{key}\"", name.trim_matches(['@', '"']));
+        let copy = format!("@\"{}.{key}\"", bare_name(name));
         if self.helpers.insert(copy.clone()) {
             let mut function = self.rewrite(index, mark, Some(line))?;
             function.header = Header(&function.header).file_local(&copy).into();
@@ -139,8 +140,7 @@ impl<'a> Finisher<'a> {
     }
 
     fn warn(&mut self, warning: Warning, line: &str, message: String) {
-        let location =
-            attachment(line, "!dbg").and_then(|place| locations::places(self.module, place).next());
+        let location = locations::of(self.module, line);
         self.notices.push(Notice { location, severity: Severity::Warning(warning), message });
     }
 }

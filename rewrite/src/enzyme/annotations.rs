@@ -40,7 +40,7 @@ pub fn to_attributes(ir: &str, presence: Presence) -> (Cow<'_, str>, Vec<Notice>
     let annotated = reader.take_global_annotations();
     // Inlining would lose the attribute before an Enzyme that runs later sees it.
     let stays_whole = presence == Presence::Absent && has_function(&module, &REVERSE_MODES);
-    for entity in module.entities.iter().filter(|entity| entity.kind == Kind::Function) {
+    for (_, entity) in module.functions() {
         if !annotated.contains(entity.name) && !entity.text.contains(".annotation") {
             continue;
         }

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use crate::ir::lex::{split_list, symbols};
+use crate::ir::lex::split_list;
 use crate::ir::{
     Call, Definitions, Function, Kind, Linkage, Module, Operand, Origins, Step, Tracer, address, opcode,
-    split_result, stored,
+    operands, split_result, stored,
 };
 
 /// Calls that read memory, and the argument that says where.
@@ -103,10 +103,9 @@ impl<'a> Derivations<'a> {
                 },
                 None => Step { own: Origins::LOADED, ..Step::default() },
             },
-            name if DISGUISES.contains(&name) => Step {
-                values: symbols(line, b'%').skip(1).map(|name| line[name].to_owned()).collect(),
-                own: Origins::OTHER,
-            },
+            name if DISGUISES.contains(&name) => {
+                Step { values: operands(line).map(str::to_owned).collect(), own: Origins::OTHER }
+            }
             _ => match definitions.sources(&Operand::new("ptr", result)) {
                 Some(sources) => Step {
                     values: sources.into_iter().map(|source| source.value).collect(),

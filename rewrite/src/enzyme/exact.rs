@@ -4,8 +4,8 @@
 
 use std::collections::HashMap;
 
-use crate::ir::lex::{split_list, symbols};
-use crate::ir::{Builder, Call, Function, Operand, address, label, opcode, sequence, split_result};
+use crate::ir::lex::split_list;
+use crate::ir::{Builder, Call, Function, Operand, address, label, opcode, operands, sequence, split_result};
 
 /// The optimiser moves a read out of its condition where it knows the memory to be valid.
 pub fn without_speculation(function: &str) -> String {
@@ -23,8 +23,7 @@ pub fn without_speculation(function: &str) -> String {
 pub fn narrow_vector_reads(function: &mut Function) {
     let mut users: HashMap<&str, Vec<usize>> = HashMap::new();
     for (index, line) in function.lines.iter().enumerate().filter(|(_, line)| line.contains(" <")) {
-        let instruction = split_result(line).1;
-        symbols(instruction, b'%').for_each(|name| users.entry(&instruction[name]).or_default().push(index));
+        operands(line).for_each(|name| users.entry(name).or_default().push(index));
     }
     let mut builder = Builder::new(&function.text());
     let mut replacements = HashMap::new();

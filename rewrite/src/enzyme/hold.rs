@@ -8,7 +8,7 @@ use super::exact::{narrow_vector_reads, without_speculation};
 use super::known;
 use super::math::{self, Companion};
 use crate::ir::lex::split_list;
-use crate::ir::{Atomic, Entity, Function, Header, Kind, Module, Patch, attribute_list};
+use crate::ir::{Atomic, Entity, Function, Header, Module, Patch, attribute_list};
 use crate::reach::reachable;
 
 /// We made the function `noinline`.
@@ -46,13 +46,12 @@ pub fn hold(ir: &str) -> String {
     let mut patch = Patch::new(&module);
     let known = known::functions(&module);
     let is_annotated = |function: &Entity| is_annotated(&module, function);
-    let functions = || module.entities.iter().enumerate().filter(|(_, entity)| entity.kind == Kind::Function);
-    let covered =
-        reachable(functions().filter(|(_, entity)| is_annotated(entity)).map(|(index, _)| index), |index| {
-            module.mentions(module.entities[index].text)
-        });
+    let covered = reachable(
+        module.functions().filter(|(_, entity)| is_annotated(entity)).map(|(index, _)| index),
+        |index| module.mentions(module.entities[index].text),
+    );
     let mut held = Vec::new();
-    for (index, entity) in functions() {
+    for (index, entity) in module.functions() {
         let is_held = known.contains(entity.name) || is_annotated(entity);
         if !is_held && !covered.contains(&index) && !entity.text.contains(" atomicrmw fadd ") {
             continue;

@@ -5,9 +5,9 @@
 
 use std::collections::BTreeSet;
 
+use crate::api::is_device_library;
 use crate::ir::lex::replace_symbols;
 use crate::ir::{Entity, Kind, Module, Patch};
-use crate::resolve::is_device_library;
 
 /// Each library's prefix, and its suffixes for `float` and `double`.
 const LIBRARIES: [(&str, [&str; 2]); 2] = [("@__nv_", ["f", ""]), ("@__ocml_", ["_f32", "_f64"])];

@@ -7,11 +7,11 @@ use super::blocks::{self, Notes, Surroundings};
 use super::derivation::{Derivations, read_address};
 use super::marks::{Access, Mark, Marks};
 use super::{FORK, hold, is_gradient_call};
-use crate::ir::lex::symbols;
+use crate::api::{display_name, is_device_library, is_outlined};
+use crate::ir::lex::{bare_name, symbols};
 use crate::ir::{
-    Call, Entity, Function, Header, Kind, Module, Origins, Patch, attachment, duplicate_debug_info, locations,
+    Call, Entity, Function, Header, Kind, Module, Origins, Patch, duplicate_debug_info, locations,
 };
-use crate::resolve::{display_name, is_device_library, is_outlined};
 use crate::{Notice, Severity};
 
 /// Each set of annotated parameters could ask for a copy. Past this many, a call keeps its atomics.
@@ -134,7 +134,7 @@ impl Walker<'_> {
                 _ if context == outermost => entity.name.to_owned(),
                 MOST_COPIES.. => return None,
                 _ if self.module.is_kernel(entity) || entity.text.contains(" indirectbr ") => return None,
-                count => format!("@\"{}.read.{count}\"", entity.name.trim_matches(['@', '"'])),
+                count => format!("@\"{}.read.{count}\"", bare_name(entity.name)),
             };
             copies.insert(context, name);
             self.pending.push((index, context));
@@ -246,7 +246,7 @@ impl Walker<'_> {
 
     fn doubt(&mut self, call: &str, callee: &str) {
         self.doubts.push(Notice {
-            location: attachment(call, "!dbg").and_then(|place| locations::places(self.module, place).next()),
+            location: locations::of(self.module, call),
             severity: Severity::UNREACHED,
             message: format!(
                 "'enzyme_noatomic' cannot reach the reads of {callee}, so their gradients keep their atomics"

@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::derivation::values;
-use crate::ir::lex::symbols;
-use crate::ir::{Call, Function, Kind, Module, Origins, Step, Tracer, opcode, split_result};
+use crate::ir::{Call, Function, Module, Origins, Step, Tracer, opcode, operands, split_result};
 
 /// Their result may differ between threads whatever their operands.
 const PER_THREAD: [&str; 6] = ["alloca", "call", "invoke", "atomicrmw", "cmpxchg", "va_arg"];
@@ -16,7 +15,7 @@ const CONTROL: &str = "% control";
 /// An argument is followed up through this many calls.
 const DEEPEST: usize = 100;
 
-pub struct Uniformity<'a> {
+pub struct LaunchUniformity<'a> {
     module: &'a Module<'a>,
     /// By function's name, each line that calls it and the function that has that.
     callers: HashMap<&'a str, Vec<(usize, &'a str)>>,
@@ -24,17 +23,15 @@ pub struct Uniformity<'a> {
     verdicts: HashMap<(usize, u128), bool>,
 }
 
-impl<'a> Uniformity<'a> {
+impl<'a> LaunchUniformity<'a> {
     pub fn new(module: &'a Module<'a>) -> Self {
         let mut callers: HashMap<_, Vec<_>> = HashMap::new();
-        for (index, entity) in
-            module.entities.iter().enumerate().filter(|(_, entity)| entity.kind == Kind::Function)
-        {
+        for (index, entity) in module.functions() {
             for (line, call) in entity.text.lines().filter_map(|line| Some((line, Call::parse(line)?))) {
                 callers.entry(call.callee).or_default().push((index, line));
             }
         }
-        Uniformity { module, callers, origins: HashMap::new(), verdicts: HashMap::new() }
+        LaunchUniformity { module, callers, origins: HashMap::new(), verdicts: HashMap::new() }
     }
 
     /// Whether it is so on some chain of calls from a kernel.
@@ -73,10 +70,7 @@ impl<'a> Uniformity<'a> {
 }
 
 fn trace(function: &Function) -> HashMap<String, Origins> {
-    let operands = |line: &str| {
-        let instruction = split_result(line).1;
-        Vec::from_iter(symbols(instruction, b'%').map(|name| instruction[name].to_owned()))
-    };
+    let operands = |line| Vec::from_iter(operands(line).map(str::to_owned));
     let mut tracer = Tracer::new(function, Origins::default());
     let mut stores: HashMap<_, usize> = HashMap::new();
     for line in &function.lines {

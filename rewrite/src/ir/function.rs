@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use super::instruction::{opcode, split_result};
+use super::instruction::{opcode, operands, split_result};
 use super::lex::{parenthesised, replace_symbols, split_list, split_type, symbols};
 use super::module::Linkage;
 
@@ -95,6 +95,14 @@ pub struct Function<'a> {
     pub lines: Vec<Cow<'a, str>>,
 }
 
+pub struct UsedValues<'a>(HashSet<&'a str>);
+
+impl UsedValues<'_> {
+    pub fn has_result_of(&self, line: &str) -> bool {
+        split_result(line).0.is_some_and(|result| self.0.contains(result))
+    }
+}
+
 /// The label that a line defines, without its `%`.
 pub fn label(line: &str) -> Option<&str> {
     match line.as_bytes().first()? {
@@ -133,12 +141,10 @@ impl<'a> Function<'a> {
     }
 
     /// The values that some instruction reads. Debug information does not count.
-    pub fn used_values(&self) -> HashSet<&str> {
-        let instructions = self.lines.iter().map(|line| split_result(line).1);
-        instructions
-            .filter(|instruction| !instruction.starts_with("#dbg_") && !instruction.contains(" @llvm.dbg."))
-            .flat_map(|instruction| symbols(instruction, b'%').map(|name| &instruction[name]))
-            .collect()
+    pub fn used_values(&self) -> UsedValues<'_> {
+        let is_code =
+            |line: &&Cow<str>| !line.trim_start().starts_with("#dbg_") && !line.contains(" @llvm.dbg.");
+        UsedValues(self.lines.iter().filter(is_code).flat_map(|line| operands(line)).collect())
     }
 
     /// Puts new text in the place of some lines, by index. The text may end in a new basic block.

@@ -14,6 +14,12 @@ pub fn split_result(line: &str) -> (Option<&str>, &str) {
     }
 }
 
+/// The names of the values that an instruction reads, with those of any labels and types among them.
+pub fn operands(line: &str) -> impl Iterator<Item = &str> {
+    let instruction = split_result(line).1;
+    symbols(instruction, b'%').map(|name| &instruction[name])
+}
+
 pub fn opcode(line: &str) -> &str {
     let mut words = split_result(line).1.split(' ');
     words.find(|word| !matches!(*word, "tail" | "musttail" | "notail")).unwrap_or_default()

@@ -110,6 +110,11 @@ pub fn split_type(text: &str) -> (&str, &str) {
     }
 }
 
+/// A global's name without its `@` and its quotes.
+pub fn bare_name(symbol: &str) -> &str {
+    symbol.trim_matches(['@', '"'])
+}
+
 pub fn unescape(text: &str) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut rest = text;

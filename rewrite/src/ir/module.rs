@@ -140,6 +140,11 @@ impl<'a> Module<'a> {
         Some(())
     }
 
+    /// Those that it defines, with their indices.
+    pub fn functions(&self) -> impl Iterator<Item = (usize, &Entity<'a>)> {
+        self.entities.iter().enumerate().filter(|(_, entity)| entity.kind == Kind::Function)
+    }
+
     pub fn index_of(&self, name: &str) -> Option<usize> {
         self.by_name.get(name).copied()
     }
@@ -306,9 +311,10 @@ impl<'a> Patch<'a> {
         reference
     }
 
+    /// For a pass that edits no part twice.
     pub fn into_text(self) -> String {
         let mut text = Vec::with_capacity(self.module.text.len());
-        self.write(&mut text).expect("memory takes it");
+        self.write(&mut text).expect("no edits overlap");
         String::from_utf8(text).expect("it is made of strings") + "\n"
     }
 

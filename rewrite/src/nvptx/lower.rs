@@ -10,11 +10,9 @@ use super::lanes::Nvptx;
 use super::memory::Memories;
 use super::spell::{Circumstances, Speller};
 use super::{SHARED, Target, assembly};
-use crate::ir::{
-    Builder, Entity, Fence, Function, Kind, Module, Patch, flushes_denormals, has_fence, split_result,
-};
+use crate::ir::{Builder, Entity, Fence, Function, Kind, Module, Patch, flushes_denormals, has_fence};
 use crate::request::{Request, Stance};
-use crate::{Error, Notice, aggregate, cas_loop, resolve, stand_ins};
+use crate::{Error, Notice, aggregate, api, cas_loop, stand_ins};
 
 /// Replaces every tag that [`crate::resolve()`] put in `ir`. Returns the blocks that cannot be honoured.
 pub fn lower(ir: &str, target: &Target, output: &mut dyn Write) -> Result<Vec<Notice>, Error> {
@@ -30,7 +28,7 @@ pub fn lower(ir: &str, target: &Target, output: &mut dyn Write) -> Result<Vec<No
         module.entities.iter().filter(|entity| entity.kind == Kind::Function && is_concerned(entity.text))
     {
         let mut function = Function::parse(entity.text);
-        notices.extend(assembly::judge_demands(&mut function.lines, &resolve::display_name(entity.name)));
+        notices.extend(assembly::judge_demands(&mut function.lines, &api::display_name(entity.name)));
         let mut builder = Builder::new(entity.text);
         let replacements = spell(&function, entity, &speller, &acquires, &mut builder)?;
         function.replace_lines(replacements);
@@ -74,8 +72,7 @@ fn spell(
             && address_space != SHARED;
         let circumstances = Circumstances {
             address_space,
-            may_only_write: split_result(line).0.is_none_or(|result| !used.contains(result))
-                && !before_acquires.contains(&index),
+            may_only_write: !used.has_result_of(line) && !before_acquires.contains(&index),
             needs_loop: may_flush
                 && keeps_denormals
                 && request.stances.promises(&[Stance::Refused]).has(Key::IgnoreDenormalMode),

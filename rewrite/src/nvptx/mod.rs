@@ -15,7 +15,7 @@ use atomicc_parser::Scope;
 
 pub(crate) use assembly::{fence_on, scope_of, written_order};
 pub(crate) use lanes::Nvptx;
-pub use lower::lower;
+pub(crate) use lower::lower;
 pub(crate) use tag::{Tagger, is_atomic_call};
 
 pub struct Target {

@@ -6,9 +6,9 @@ use std::rc::Rc;
 use super::Sources;
 use super::frames::{Frame, Frames};
 use super::loops::Loops;
+use crate::api::{Api, is_device_library};
 use crate::ir::lex::symbols;
 use crate::ir::{Atomic, Call, Function, Kind, Linkage, Module, Operand, split_result};
-use crate::resolve::{Api, is_device_library};
 
 /// One way to reach an atomic.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]

@@ -14,7 +14,8 @@ use super::specimens::{Specimen, Surroundings};
 use super::trials::Trials;
 use super::{Compiler, Sources, Subject};
 use crate::amdgpu::architectures::Architecture;
-use crate::ir::{Atomic, Function, Kind, Linkage, Module, location, repair_annotations};
+use crate::ir::lex::bare_name;
+use crate::ir::{Atomic, Function, Linkage, Module, location, repair_annotations};
 use crate::marker::Marker;
 use crate::{Error, Target, stand_ins};
 
@@ -40,7 +41,7 @@ pub fn survey(
 ) -> Result<Report, Error> {
     let optimised = stand_ins::reveal(subject.optimised)?;
     let module = Module::parse(&optimised);
-    let defined = module.entities.iter().enumerate().filter(|(_, entity)| entity.kind == Kind::Function);
+    let defined = module.functions();
     let functions: HashMap<_, _> =
         defined.map(|(index, entity)| (index, Function::parse(entity.text))).collect();
     let sites = sites::read(&module, &functions, subject.settings.target, compiler)?;
@@ -270,8 +271,7 @@ fn gather<'a>(
         let is_static = entity.linkage == Linkage::Local
             || ["@_ZL", "_GLOBAL__N"].iter().any(|part| entity.name.contains(part));
         if module.is_kernel(entity) && !is_static {
-            let (symbol, name) =
-                (entity.name.trim_matches(['@', '"']).into(), function_name(entity.name, ""));
+            let (symbol, name) = (bare_name(entity.name).into(), function_name(entity.name, ""));
             report.kernels.push(Kernel { symbol, name, arch: architecture.into(), atomics });
         }
     }

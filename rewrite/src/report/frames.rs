@@ -2,14 +2,14 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
 use super::Sources;
-use crate::ir::lex::unescape;
-use crate::ir::{Call, Entity, Header, Kind, Module, location, locations};
-use crate::resolve::{Api, display_name, performs_atomic};
+use crate::api::{Api, display_name};
+use crate::ir::lex::bare_name;
+use crate::ir::locations::Node;
+use crate::ir::{Call, Entity, Kind, Module};
+use crate::resolve::performs_atomic;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Place {
@@ -51,7 +51,7 @@ pub struct Frames<'a> {
 
 impl<'a> Frames<'a> {
     pub fn new(unoptimised: &'a Module<'a>, optimised: &'a Module<'a>, sources: &'a dyn Sources) -> Self {
-        let signed = |entity| Some((Node::subprogram_of(unoptimised, entity)?.signature(), entity));
+        let signed = |entity| Some((signature(&Node::subprogram_of(unoptimised, entity)?), entity));
         let functions = unoptimised.entities.iter().filter_map(signed).collect();
         Frames { unoptimised, optimised, sources, functions, lines: RefCell::default() }
     }
@@ -63,24 +63,24 @@ impl<'a> Frames<'a> {
         let first = Node::location_of(self.optimised, line).or_else(head);
         let mut frames = Vec::new();
         for location in std::iter::successors(first, |location| location.child("inlinedAt")) {
-            let scopes = || std::iter::successors(Some(location.clone()), |scope| scope.child("scope"));
-            let Some(subprogram) = scopes().find(|scope| scope.text.contains("!DISubprogram(")) else {
+            let Some(subprogram) = location.scopes().find(|scope| scope.text.contains("!DISubprogram("))
+            else {
                 continue;
             };
-            let original = self.functions.get(&subprogram.signature());
+            let original = self.functions.get(&signature(&subprogram));
             let name = subprogram.string("name");
             // Enzyme's gradients have no original.
             let symbol = original.map_or_else(|| format!("@{name}"), |original| original.name.to_owned());
             // The optimiser gives line 0 to an instruction that stands for those of several lines.
             let is_merged = location.number("line") == 0;
-            let place = scopes().find_map(|scope| scope.child("file")).map(|file| Place {
-                file: self.sources.locate(&file.path("directory").join(file.path("filename"))),
+            let place = location.file().map(|file| Place {
+                file: self.sources.locate(&file),
                 line: if is_merged { subprogram.number("line") } else { location.number("line") },
                 column: location.number("column"),
             });
             let innermost = original.zip(place.as_ref()).filter(|_| frames.is_empty());
             let hidden = innermost.and_then(|(original, place)| self.hidden_callee(original, place));
-            let is_inlined = |hidden: &&str| !line.contains(hidden.trim_matches(['@', '"']));
+            let is_inlined = |hidden: &&str| !line.contains(bare_name(hidden));
             frames.extend(hidden.filter(is_inlined).map(Frame::without_place));
             frames.push(Frame { function: function_name(&symbol, &name), symbol, place });
         }
@@ -148,57 +148,14 @@ impl<'a> Frames<'a> {
     }
 }
 
-/// A node of debug information.
-#[derive(Clone)]
-struct Node<'a> {
-    module: &'a Module<'a>,
-    text: &'a str,
-}
-
-impl<'a> Node<'a> {
-    fn at(module: &'a Module<'a>, reference: &str) -> Option<Node<'a>> {
-        Some(Node { module, text: module.metadata(reference)? })
-    }
-
-    fn location_of(module: &'a Module<'a>, line: &str) -> Option<Node<'a>> {
-        Node::at(module, location(line)?.strip_prefix("!dbg ")?)
-    }
-
-    fn subprogram_of(module: &'a Module<'a>, function: &Entity) -> Option<Node<'a>> {
-        Node::at(
-            module,
-            Header(function.first_line()).subprogram().filter(|_| function.kind == Kind::Function)?,
-        )
-    }
-
-    fn field(&self, name: &str) -> &'a str {
-        locations::field(self.text, name).unwrap_or_default()
-    }
-
-    fn child(&self, name: &str) -> Option<Node<'a>> {
-        Node::at(self.module, self.field(name))
-    }
-
-    fn number(&self, name: &str) -> usize {
-        self.field(name).parse().unwrap_or(0)
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        OsString::from_vec(unescape(self.field(name).trim_matches('"'))).into()
-    }
-
-    fn string(&self, name: &str) -> String {
-        self.path(name).to_string_lossy().into_owned()
-    }
-
-    fn signature(&self) -> Signature<'a> {
-        [self.field("name"), self.child("file").map_or("", |file| file.field("filename")), self.field("line")]
-    }
+fn signature<'a>(subprogram: &Node<'a>) -> Signature<'a> {
+    let file = subprogram.child("file").map_or("", |file| file.field("filename"));
+    [subprogram.field("name"), file, subprogram.field("line")]
 }
 
 /// A name without template arguments, which clangs spell differently. `own` is the last part, if that is known.
 pub fn function_name(symbol: &str, own: &str) -> String {
-    let bare = symbol.trim_matches(['@', '"']);
+    let bare = bare_name(symbol);
     if let Some(enclosing) = bare.strip_prefix("_ZZ") {
         let kind = if own.starts_with("operator()") || own.is_empty() { "lambda" } else { own };
         return format!("{kind} in {}", display_name(&format!("_Z{}", enclosing.trim_start_matches('Z'))));

@@ -3,8 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use crate::ir::lex::{split_list, symbols};
-use crate::ir::{Function, Operand, label, opcode, split_result, targets};
+use crate::ir::{Function, address, label, opcode, operands, split_result, targets};
 
 pub struct Loops<'a> {
     function: &'a Function<'a>,
@@ -92,9 +91,7 @@ impl<'a> Loops<'a> {
                 // Unoptimised code hands values on through its stack.
                 let written = match split_result(line).0 {
                     _ if !reads(&derived, line) => None,
-                    None if opcode(line) == "store" => {
-                        split_list(line, b',').get(1).map(|text| Operand::parse(text).value)
-                    }
+                    None => address(line).map(|place| place.value),
                     result => result.map(Into::into),
                 };
                 derived.extend(written);
@@ -105,8 +102,7 @@ impl<'a> Loops<'a> {
 }
 
 fn reads(values: &HashSet<String>, line: &str) -> bool {
-    let instruction = split_result(line).1;
-    symbols(instruction, b'%').any(|name| values.contains(&instruction[name]))
+    operands(line).any(|name| values.contains(name))
 }
 
 /// The blocks that are one or more edges from `start`.

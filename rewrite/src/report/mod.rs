@@ -24,7 +24,7 @@ pub use outcomes::Sample;
 
 use crate::amdgpu::{self, Backend};
 use crate::ir::{Atomic, is_atomic};
-use crate::{ApiCalls, Error, Settings, Target, nvptx};
+use crate::{ApiCalls, Error, Settings, Target};
 
 /// The wrapped compiler's code generator, set up for the job's architecture.
 pub trait Compiler: Backend {
@@ -75,10 +75,6 @@ pub fn assumed_promises(ir: &str) -> Vec<&'static str> {
 
 fn lower(ir: &str, target: &Target, backend: &mut dyn Backend) -> Result<String, Error> {
     let mut lowered = Vec::new();
-    match target {
-        Target::Amdgpu(target) => amdgpu::lower(ir, target, backend, &mut lowered)?,
-        Target::Nvptx(target) => _ = nvptx::lower(ir, target, &mut lowered)?,
-        Target::Cpu => unreachable!("host code is not reported"),
-    }
+    target.lower(ir, backend, &mut lowered)?;
     Ok(bstr::ByteVec::into_string_lossy(lowered))
 }

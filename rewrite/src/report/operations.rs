@@ -91,9 +91,11 @@ impl Operation {
         let words: Vec<_> = rest.split('.').collect();
         let name = PTX_OPERATIONS.iter().find(|row| row.0 == family || words.contains(&row.0));
         let ty = words.last().copied().unwrap_or(UNKNOWN);
+        let is_unsigned = ty.starts_with('u');
         let ty = PTX_TYPES.iter().find(|row| row.0.contains(&ty)).map_or(ty, |row| row.1);
+        let name = name.map_or(family, |row| if ty.starts_with('i') { row.1 } else { row.2 });
         Operation {
-            name: name.map_or(family, |row| if ty.starts_with('i') { row.1 } else { row.2 }).into(),
+            name: if is_unsigned && matches!(name, "min" | "max") { format!("u{name}") } else { name.into() },
             ty: ty.into(),
             scope: Some(nvptx::scope_of(&mnemonic)),
             order: Some(nvptx::written_order(&mnemonic).unwrap_or(Order::Relaxed)),

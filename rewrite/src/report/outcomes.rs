@@ -8,7 +8,7 @@ use super::specimens::{Specimen, Surroundings};
 use crate::Error;
 use crate::amdgpu::module_flags;
 use crate::ir::lex::unescape;
-use crate::ir::{Call, Function, Kind, Module};
+use crate::ir::{Call, Function, Module};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Class {
@@ -164,7 +164,7 @@ pub fn read(
     let module = Module::parse(lowered);
     let mut outcomes: HashMap<_, Outcome> = HashMap::new();
     let (mut numbers, mut samples) = (Vec::new(), Vec::new());
-    for entity in module.entities.iter().filter(|entity| entity.kind == Kind::Function) {
+    for (_, entity) in module.functions() {
         if !super::sites::has_numbers(entity.text) {
             continue;
         }

@@ -4,14 +4,13 @@
 use std::collections::HashMap;
 
 use atomicc_parser::{Key, Options, Scope};
-use bstr::ByteSlice;
 
 use super::callers::Position;
 use super::operations::Operation;
 use super::outcomes::{self, Outcome};
 use super::specimens::{Specimen, Surroundings};
 use super::{Compiler, lower};
-use crate::aggregate::{self, Aggregation};
+use crate::aggregate::Aggregation;
 use crate::amdgpu::{self, metadata};
 use crate::ir::{Atomic, Call, Function, Module, Patch, is_atomic, with_attachment};
 use crate::request::{Request, Stance, Strength};
@@ -23,7 +22,7 @@ const NUMBER: &str = "!site.";
 /// How the builtins start that flush a cache.
 const FLUSHES: &str = "@llvm.amdgcn.buffer.wbinvl1";
 
-pub fn attachment(number: usize) -> String {
+pub fn number_suffix(number: usize) -> String {
     format!(", !dbg {NUMBER}{number}")
 }
 
@@ -132,17 +131,8 @@ pub fn read(
     if found.is_empty() {
         return Ok(found);
     }
-    let mut numbered = Vec::new();
-    patch.write(&mut numbered)?;
-    let numbered = numbered.to_str_lossy();
-    // Lowering would do this first, and not tell what was decided.
-    let answered = match target {
-        Target::Amdgpu(target) => {
-            aggregate::answer(&numbered, &mut amdgpu::Amdgpu { target, backend: compiler })?
-        }
-        Target::Nvptx(target) => aggregate::answer(&numbered, &mut nvptx::Nvptx(target))?,
-        Target::Cpu => unreachable!("host code is not reported"),
-    };
+    let numbered = patch.into_text();
+    let answered = target.aggregate(&numbered, compiler)?;
     for line in answered.lines().filter(|line| Request::is_in(line)) {
         if let Some((number, (_, request))) = number_of(line).zip(Request::read(line)?) {
             found[number].aggregation = request.aggregation;

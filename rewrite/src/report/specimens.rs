@@ -1,17 +1,13 @@
 //! One instruction in a function of its own, with all that its lowering depends on and nothing of the program.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
-use crate::amdgpu::pointer_builtin;
+use crate::amdgpu::{CONSTANT, GENERIC, GLOBAL, pointer_builtin};
 use crate::ir::lex::{replace_symbols, split_list};
 use crate::ir::{
-    Atomic, Call, Definitions, Entity, Fence, Function, Module, Operand, function_pointer_type, split_result,
+    Atomic, Call, Definitions, Entity, Fence, Function, Module, Operand, UsedValues, address, attribute_list,
+    function_pointer_type, split_result,
 };
-
-const GENERIC: u32 = 0;
-const GLOBAL: u32 = 1;
-const CONSTANT: u32 = 4;
 
 /// How the attachments start that a backend reads.
 const ATTACHMENTS: [&str; 4] = ["!amdgpu.", "!atomic.", "!noalias.addrspace ", "!mmra "];
@@ -82,13 +78,13 @@ pub struct Surroundings<'a> {
     module: &'a Module<'a>,
     /// `None` where no pointer is traced to its memory.
     definitions: Option<Definitions<'a>>,
-    used: HashSet<&'a str>,
+    used: UsedValues<'a>,
     attributes: String,
 }
 
 impl<'a> Surroundings<'a> {
     pub fn new(module: &'a Module<'a>, entity: &Entity, function: &'a Function) -> Self {
-        let mut attributes = split_list(module.attributes_of(entity).trim().trim_matches(['{', '}']), b' ');
+        let mut attributes = attribute_list(module.attributes_of(entity));
         attributes.retain(|attribute| ATTRIBUTES.iter().any(|part| attribute.contains(part)));
         let (definitions, used) = (Some(Definitions::of(function)), function.used_values());
         Surroundings { module, definitions, used, attributes: attributes.join(" ") }
@@ -106,8 +102,7 @@ impl<'a> Surroundings<'a> {
         let traced = self.definitions.as_ref().and_then(|definitions| {
             definitions.judge_origins(pointer, |origin| {
                 // Only the host writes constant memory, kernel arguments included, and it knows no other memory.
-                let load = definitions.get(&origin.value).filter(|text| text.starts_with("load "));
-                let holder = load.and_then(|text| Some(Operand::parse(split_list(text, b',').get(1)?)));
+                let holder = definitions.get(&origin.value).and_then(address);
                 let is_from_host = holder.is_some_and(|holder| holder.address_space() == CONSTANT);
                 Some(if origin.address_space() == GENERIC && is_from_host {
                     GLOBAL
@@ -121,7 +116,7 @@ impl<'a> Surroundings<'a> {
 
     /// For an atomic, a fence or a call.
     pub fn specimen(&self, line: &str) -> Option<Specimen> {
-        let is_result_used = split_result(line).0.is_some_and(|result| self.used.contains(result));
+        let is_result_used = self.used.has_result_of(line);
         let mut specimen = Specimen {
             parameters: Vec::new(),
             cast: String::new(),

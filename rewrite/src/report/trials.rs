@@ -8,7 +8,6 @@ use atomicc_parser::Options;
 use super::outcomes::{self, Outcome};
 use super::specimens::{Specimen, portable};
 use super::{Compiler, lower, sites};
-use crate::ir::lex::symbols;
 use crate::ir::{Kind, Module};
 use crate::reach::reachable;
 use crate::{Error, Flags, Settings};
@@ -55,8 +54,8 @@ impl<'a> Trials<'a> {
         let support = specimen.callee.as_ref().map_or("", |callee| {
             self.supports.entry(callee.clone()).or_insert_with(|| support(self.unoptimised, callee))
         });
-        let ir =
-            [support, &specimen.definition(&name, &group, &sites::attachment(number)), &attributes].concat();
+        let ir = [support, &specimen.definition(&name, &group, &sites::number_suffix(number)), &attributes]
+            .concat();
         let mut flags = Flags::default();
         flags.set_build_wide(options);
         let mut resolved = Vec::new();
@@ -71,10 +70,7 @@ impl<'a> Trials<'a> {
 
 /// A function, all that it names, and the types.
 fn support(module: &Module, callee: &str) -> String {
-    let reached = reachable(module.index_of(callee), |index| {
-        let text = module.entities[index].text;
-        symbols(text, b'@').filter_map(move |name| module.index_of(&text[name]))
-    });
+    let reached = reachable(module.index_of(callee), |index| module.mentions(module.entities[index].text));
     let lines =
         BTreeSet::from_iter(reached).into_iter().flat_map(|index| module.entities[index].text.lines());
     lines.fold(module.preamble().to_owned(), |text, line| text + &portable(line, module) + "\n")

@@ -2,7 +2,7 @@
 
 use atomicc_parser::{Key, Options};
 
-use super::api::Api;
+use crate::api::Api;
 
 /// What the command line says.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -2,8 +2,8 @@
 
 use atomicc_parser::ENZYME_CALL;
 
-use super::api;
 use super::outline::Outlines;
+use crate::api;
 use crate::enzyme::is_gradient_call;
 use crate::ir::lex::symbols;
 use crate::ir::{Call, Entity, Kind, Module, is_atomic};

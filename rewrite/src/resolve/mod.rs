@@ -1,6 +1,5 @@
 //! Decides each atomic's options, in IR that no optimisation has touched.
 
-mod api;
 mod cleanups;
 mod context;
 mod graph;
@@ -9,7 +8,6 @@ mod openmp;
 mod outline;
 mod unreached;
 
-pub(crate) use api::{Api, display_name, is_device_library, is_outlined};
 pub use context::Flags;
 pub(crate) use graph::performs_atomic;
 pub use openmp::{TargetRegions, target_regions};
@@ -22,32 +20,10 @@ use atomicc_parser::Options;
 
 use crate::enzyme::{self, Gradients, Notes, Presence, annotations};
 use crate::ir::{Module, Patch, has_fence, repair_annotations};
-use crate::tagging::Tagger;
-use crate::{Error, Notice, Severity, amdgpu, cpu, nvptx};
+use crate::{Error, Notice, Severity, Target};
 use graph::Graph;
 use instances::Instances;
 use outline::Outlines;
-
-pub enum Target {
-    Amdgpu(amdgpu::Target),
-    Nvptx(nvptx::Target),
-    Cpu,
-}
-
-impl Target {
-    pub(crate) fn tagger(&self) -> Box<dyn Tagger + '_> {
-        match self {
-            Target::Amdgpu(target) => Box::new(amdgpu::Tagger::new(target)),
-            Target::Nvptx(_) => Box::<nvptx::Tagger>::default(),
-            Target::Cpu => Box::new(cpu::Tagger),
-        }
-    }
-
-    /// As much of a block as concerns it.
-    fn relevant(&self, block: Options) -> Options {
-        if matches!(self, Target::Cpu) { cpu::relevant(block) } else { block }
-    }
-}
 
 pub struct Settings<'a> {
     pub flags: Flags,

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use atomicc_parser::Options;
 
-use super::api;
 use super::outline::{Outline, Outlines};
 use crate::Error;
+use crate::api;
 use crate::ir::Module;
 use crate::ir::lex::symbols;
 

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashSet};
 
 use atomicc_parser::{ENZYME_CALL, Key};
 
-use super::api::{self, Api};
 use super::graph::{Graph, performs_atomic};
 use super::outline::Outlines;
 use super::{Flags, Notice, Severity};
+use crate::api::{self, Api};
 use crate::enzyme::is_gradient_call;
 use crate::ir::Entity;
 use crate::ir::lex::symbols;

@@ -32,6 +32,7 @@ fn main() {
     benchmark.one_at_a_time();
     benchmark.side_by_side();
     benchmark.reports();
+    benchmark.summaries();
     benchmark.project();
     benchmark.memory();
     benchmark.extremes();
@@ -165,6 +166,27 @@ impl Benchmark {
                     println!("| {name} | {size} | {} |", ratios(&compare(rounds, || {}, &without, &with)));
                 }
             }
+        }
+    }
+
+    fn summaries(&self) {
+        header(&["`atomicc report` on 10,000 files of 6 atomics", "s"]);
+        if !self.wants("summary") {
+            return;
+        }
+        self.sandbox
+            .write("main.hip", kernels(6, ""))
+            .atomicxx(&format!("{HIP} -fatomic-report=one"))
+            .clean();
+        let file = fs::read_dir(self.sandbox.path("one")).ok().and_then(|mut files| files.next()?.ok());
+        let report = fs::read_to_string(file.expect("the compile is reported").path()).expect("that is text");
+        for n in 0..10_000 {
+            self.sandbox.write(format!("many/{n}.json"), report.replace("main.", &format!("main{n}.")));
+        }
+        for format in ["text", "json", "sarif", "html"] {
+            let command =
+                self.sandbox.wrapper("atomicc", &format!("report many --format {format}")).stdout_null();
+            println!("| `{format}` | {:.2} |", timing::median((0..5).map(|_| timing::time(&command).wall)));
         }
     }
 

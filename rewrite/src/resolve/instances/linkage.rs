@@ -6,9 +6,9 @@
 use atomicc_parser::Options;
 
 use super::Instances;
+use crate::api::Api;
 use crate::ir::lex::replace_symbols;
 use crate::ir::{Kind, Linkage};
-use crate::resolve::api::Api;
 use crate::resolve::context::Context;
 
 impl Instances<'_> {

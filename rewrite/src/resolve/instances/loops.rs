@@ -6,9 +6,9 @@ use std::rc::Rc;
 use atomicc_parser::{Key, Options, Order};
 
 use super::{Instances, Site};
+use crate::Target;
+use crate::api::Api;
 use crate::ir::{Atomic, Builder, Call, Entity, Function, Kind, Linkage, Module, is_atomic};
-use crate::resolve::Target;
-use crate::resolve::api::Api;
 use crate::tagging::{Ask, Written};
 use crate::written_loops::{Argument, Program, Update};
 use crate::{Error, stand_ins};

@@ -9,11 +9,11 @@ use std::collections::{HashMap, HashSet};
 
 use atomicc_parser::{Key, Options};
 
-use super::api::{self, Api};
 use super::context::Context;
 use super::graph::{Graph, performs_atomic};
 use super::outline::{Outline, Outlines};
 use super::{ApiCalls, Notice, Resolved, Settings, Severity};
+use crate::api::{self, Api};
 use crate::enzyme::{Gradients, Notes, is_gradient_call};
 use crate::ir::lex::replace_symbols;
 use crate::ir::{Atomic, Builder, Call, Entity, Kind, Linkage, Patch, location};

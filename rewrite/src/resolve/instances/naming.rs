@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Instances, PLACEHOLDER};
-use crate::ir::lex::replace_symbols;
+use crate::ir::lex::{bare_name, replace_symbols};
 use crate::ir::{Header, Patch, duplicate_debug_info};
 
 impl Instances<'_> {
@@ -20,7 +20,7 @@ impl Instances<'_> {
         let mut names = vec![String::new(); self.all.len()];
         for (&entity, siblings) in &by_entity {
             let name = self.entity(entity).name;
-            let numbered = (1..).map(|copy| format!("@\"{}.{copy}\"", name.trim_matches(['@', '"'])));
+            let numbered = (1..).map(|copy| format!("@\"{}.{copy}\"", bare_name(name)));
             let free = numbered.filter(|name| {
                 [name.clone(), name.replace('"', "")]
                     .iter()

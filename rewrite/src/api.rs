@@ -1,5 +1,7 @@
 //! The functions that are known by name.
 
+use crate::ir::lex::bare_name;
+
 /// How an atomic API treats what its caller asks.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Api {
@@ -124,7 +126,7 @@ pub fn display_name(symbol: &str) -> String {
 /// The parts of an Itanium-mangled name up to its first template argument or operator, without
 /// anonymous namespaces and the inline ones that libraries version themselves with.
 fn qualified_name(symbol: &str) -> Vec<&str> {
-    let symbol = symbol.trim_matches(['@', '"']);
+    let symbol = bare_name(symbol);
     let Some(mangled) = symbol.strip_prefix("_Z") else { return vec![symbol] };
     let nested = mangled.strip_prefix('N').map(|rest| rest.trim_start_matches(['r', 'V', 'K', 'R', 'O']));
     let mut rest = nested.unwrap_or(mangled);
