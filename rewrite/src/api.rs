@@ -25,7 +25,7 @@ const STANDARD_LIBRARIES: &[&str] = &["std", "cuda", "cuda::std", "hip", "hip::s
 /// Namespaces (an inner one after its outer one), the names in them, and what those are.
 /// A name also stands for its `_block` and
 /// `_system` forms and for the members of a class; one that ends in `*` is a prefix.
-const APIS: [(&[&str], &[&str], Api); 12] = [
+const APIS: [(&[&str], &[&str], Api); 13] = [
     (
         &[""],
         &[
@@ -53,8 +53,13 @@ const APIS: [(&[&str], &[&str], Api); 12] = [
     (&["desul"], &["atomic_*", "AtomicRef", "scoped_atomic_ref"], PLAIN),
     (&["RAJA"], &["atomic*", "AtomicRef"], PLAIN),
     (&["amrex::Gpu", "amrex::HostDevice"], &["Atomic"], PLAIN),
+    (&["amrex::Gpu"], &["AtomicAdd", "AtomicMin", "AtomicMax", "AtomicLogical*"], PLAIN),
     (&[""], &["gpuAtomic*"], PLAIN),
-    (&["at::native"], &["fastAtomicAdd", "fastSpecializedAtomicAdd", "opportunistic_fastAtomicAdd"], PLAIN),
+    (
+        &["at::native", "torch::headeronly"],
+        &["fastAtomicAdd", "fastSpecializedAtomicAdd", "opportunistic_fastAtomicAdd"],
+        PLAIN,
+    ),
 ];
 
 /// The vendors' device libraries, which clang links in. Their atomics talk to the host's runtime.

@@ -13,6 +13,8 @@ namespace RAJA { template <class Policy, class T> __device__ T atomicAdd(T *p, T
 namespace amrex::Gpu::Atomic { template <class T> __device__ void AddNoRet(T *p, T v) { detail::add(p, v); } }
 static __device__ void gpuAtomicAddNoReturn(float *p, float v) { detail::add(p, v); }
 namespace at::native { template <class T> __device__ void fastAtomicAdd(T *p, T v) { gpuAtomicAddNoReturn(p, v); } }
+namespace torch::headeronly { template <class T> __device__ void fastSpecializedAtomicAdd(T *p, T v) { detail::add(p, v); } }
+namespace amrex::Gpu { template <class T> struct AtomicAdd { __device__ void operator()(T *p, T v) const { Atomic::AddNoRet(p, v); } }; }
 
 KERNEL all_of_them(float *p) {
   [[clang::atomic(PROMISES)]] { // NATIVE: add_f32
@@ -22,6 +24,8 @@ KERNEL all_of_them(float *p) {
     RAJA::atomicAdd<void>(p + LANE, 4.f);
     amrex::Gpu::Atomic::AddNoRet(p + LANE, 5.f);
     at::native::fastAtomicAdd(p + LANE, 6.f);
+    torch::headeronly::fastSpecializedAtomicAdd(p + LANE, 7.f);
+    amrex::Gpu::AtomicAdd<float>{}(p + LANE, 8.f);
   }
 }
 KERNEL other_callers_are_unaffected(float *p) { Kokkos::atomic_add(p + LANE, 1.f); } // LOOP

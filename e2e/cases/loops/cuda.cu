@@ -15,7 +15,23 @@ __device__ double atomicMin_block(double *p, double v) {
     if ((seen = atomicCAS_block((unsigned long long *)p, guess, __double_as_longlong(v))) == guess) break;
   return __longlong_as_double(seen);
 }
+// As RAJA, which loads with libcu++.
+#define ADD_AFTER(type, load)                                                        \
+  __device__ type atomicAdd(type *p, type v) {                                       \
+    unsigned long long seen, guess;                                                  \
+    asm volatile(load " %0,[%1];" : "=l"(seen) : "l"(p) : "memory");                 \
+    do guess = seen, seen = ::atomicCAS((unsigned long long *)p, guess, guess + v);  \
+    while (seen != guess);                                                           \
+    return seen;                                                                     \
+  }
+namespace RAJA {
+ADD_AFTER(long, "ld.relaxed.gpu.b64")
+ADD_AFTER(long long, "ld.acquire.gpu.b64")
+}
 
+KERNEL loads_in_ptx(long *p, long v) { RAJA::atomicAdd(p, v); } // WANT: red.add.relaxed.gpu.global.u64
+// NEVER: cas
+KERNEL acquires_in_ptx(long long *p, long long v) { RAJA::atomicAdd(p, v); } // WANT: (?s)ld.acquire.*atom.*cas
 KERNEL skips_idle_writes(float *p, float v) { atomicMax(p, v); } // WANT: (?s)ld.relaxed.gpu.*max.f32.*bra.*atom.cas.relaxed.gpu
 KERNEL on_bits(double *p, double v) {
   atomicMin_block(p, v); // WANT: red.min.relaxed.cta.global.s64

@@ -18,6 +18,7 @@ use std::sync::LazyLock;
 
 use atomicc_e2e::assembly::{self, Functions};
 use atomicc_e2e::sandbox::{Outcome, Sandbox};
+use atomicc_e2e::toolchain::Clang;
 use regex::Regex;
 
 use crate::{Suite, is_in_share};
@@ -45,6 +46,12 @@ struct Directive {
     function: String,
 }
 
+impl Directive {
+    fn needs_an_sdk(&self) -> bool {
+        self.text.contains("%hip") || self.text.contains("%cuda")
+    }
+}
+
 pub fn register(suite: &mut Suite) {
     let entries =
         |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>();
@@ -59,10 +66,14 @@ pub fn register(suite: &mut Suite) {
         let runs: Vec<_> = directives.iter().filter(|directive| directive.kind == "RUN").cloned().collect();
         assert!(!runs.is_empty(), "{} has no RUN line", file.display());
         let name = format!("cases::{}", file.strip_prefix(CASES).unwrap().display());
-        suite.add(
+        // An SDK's headers take most of such a test's time.
+        let is_slow = runs.iter().any(|run| run.needs_an_sdk());
+        let add = if is_slow { Suite::add } else { Suite::add_on_each };
+        add(
+            suite,
             &name,
-            |clang| runs.iter().any(|run| run.versions.contains(&clang.version)),
-            move |sandbox| run(sandbox, &file, &directives),
+            |clang: &Clang| runs.iter().any(|run| run.versions.contains(&clang.version)),
+            move |sandbox: &Sandbox| run(sandbox, &file, &directives),
         );
     }
 }
@@ -96,7 +107,7 @@ fn run(sandbox: &Sandbox, file: &Path, directives: &[Directive]) {
     let variants: Vec<_> = of_kind("EACH").flat_map(|each| each.text.split('|')).collect();
     for run in of_kind("RUN") {
         let variants = if variants.is_empty() { &[""] } else { &variants[..] };
-        let shares = if run.text.contains("%hip") || run.text.contains("%cuda") { variants.len() } else { 1 };
+        let shares = if run.needs_an_sdk() { variants.len() } else { 1 };
         let turns = (sandbox.clang.version as usize..).zip(variants);
         for (_, variant) in turns.filter(|&(turn, _)| is_in_share(turn, shares)) {
             let folders = if name.ends_with(".ll") { "" } else { "-I include -isystem include/system" };

@@ -18,9 +18,9 @@ const PROMISES: &str = "-fatomic=no_fine_grained_memory:on,ignore_denormal_mode:
 const GRADIENTS: &str = include_str!("enzyme/gradients.cu");
 
 pub fn register(suite: &mut Suite) {
-    suite.add("enzyme::values", only(PAIRED), values);
-    suite.add("enzyme::assembly", only(PAIRED), counts);
-    suite.add("enzyme::options", only(PAIRED), options);
+    suite.add_on_each("enzyme::values", only(PAIRED), values);
+    suite.add_on_each("enzyme::assembly", only(PAIRED), counts);
+    suite.add_on_each("enzyme::options", only(PAIRED), options);
     suite.add("enzyme::warnings", only(PAIRED), warnings);
     suite.add("enzyme::guarded", only(PAIRED), guarded);
     suite.add("enzyme::sdk", only(&[20]), sdk);

@@ -31,8 +31,26 @@ use libtest_mimic::{Arguments, Trial};
 struct Suite(Vec<Trial>);
 
 impl Suite {
-    /// Adds a test for each clang that `applies`.
+    /// Adds a test for every other clang that `applies`, or with `ATOMICC_EXHAUSTIVE` for each. Its name says which half.
     fn add(
+        &mut self,
+        name: &str,
+        applies: impl Fn(&Clang) -> bool,
+        test: impl Fn(&Sandbox) + Clone + Send + 'static,
+    ) {
+        let all =
+            Vec::from_iter(TOOLCHAIN.clang.iter().filter(|clang| applies(clang)).map(|clang| clang.version));
+        let turn: usize = name.bytes().map(usize::from).sum();
+        let is_taken = |index| all.len() == 1 || is_in_share(index + turn, 2);
+        self.add_on_each(
+            name,
+            |clang| all.iter().position(|&version| version == clang.version).is_some_and(is_taken),
+            test,
+        );
+    }
+
+    /// Adds a test for each clang that `applies`.
+    fn add_on_each(
         &mut self,
         name: &str,
         applies: impl Fn(&Clang) -> bool,

@@ -11,7 +11,7 @@ use atomicc_parser::{Options, Order, Scope};
 use super::SCOPES;
 use super::spell::QUALIFIERS;
 use crate::ir::lex::{escape, unescape};
-use crate::ir::{Call, Fence, label, opcode};
+use crate::ir::{Call, Fence, Operand, label, opcode, result_type};
 use crate::tagging::shortfall_message;
 use crate::{Location, Notice, Severity};
 
@@ -63,6 +63,19 @@ pub fn written_order(mnemonic: &str) -> Option<Order> {
 
 pub fn has_atomic(line: &str) -> bool {
     mnemonics(line).iter().any(|mnemonic| is_atomic(mnemonic))
+}
+
+/// Whether this line does nothing but load its result, without order, from where its one argument points.
+pub fn is_relaxed_load(line: &str, call: &Call) -> bool {
+    let text = call.inline_assembly().filter(|_| call.arguments.len() == 1);
+    let Some((mnemonic, operands)) = text.and_then(|text| text.trim().split_once(' ')) else { return false };
+    // A narrower load would widen its result.
+    let bits = Operand::new(&result_type(&line[..call.callee_at]), "").bits();
+    mnemonic.starts_with("ld.")
+        && (has(mnemonic, "relaxed") || has(mnemonic, "volatile"))
+        && !has(mnemonic, "shared")
+        && bits.is_some_and(|bits| mnemonic.ends_with(&bits.to_string()))
+        && operands.replace(' ', "") == "$0,[$1];"
 }
 
 /// The order of the fence on this line, in any of its forms.

@@ -13,7 +13,7 @@ mod tag;
 
 use atomicc_parser::Scope;
 
-pub(crate) use assembly::{fence_on, scope_of, written_order};
+pub(crate) use assembly::{fence_on, is_relaxed_load, scope_of, written_order};
 pub(crate) use lanes::Nvptx;
 pub(crate) use lower::lower;
 pub(crate) use tag::{Tagger, is_atomic_call};

@@ -5,8 +5,8 @@ use std::ops::Range;
 use crate::amdgpu::{CONSTANT, GENERIC, GLOBAL, pointer_builtin};
 use crate::ir::lex::{replace_symbols, split_list};
 use crate::ir::{
-    Atomic, Call, Definitions, Entity, Fence, Function, Module, Operand, UsedValues, address, attribute_list,
-    function_pointer_type, split_result,
+    Atomic, Call, Definitions, Entity, Fence, Function, Header, Module, Operand, UsedValues, address,
+    attribute_list, function_pointer_type, split_result,
 };
 
 /// How the attachments start that a backend reads.
@@ -140,13 +140,19 @@ impl<'a> Surroundings<'a> {
         } else {
             let call = Call::parse(line)?;
             let builtin = pointer_builtin(&call);
+            let declaration = self.module.entity(call.callee).map(|callee| Header(callee.first_line()));
+            let parameters = declaration.map(|header| header.parameters()).unwrap_or_default();
+            let is_immediate =
+                |index: usize| parameters.get(index).is_some_and(|text| text.contains(" immarg"));
             // An order or a scope is an integer that follows the operand.
             let arguments = call.arguments.iter().enumerate().map(|(index, &text)| {
                 let mut operand = Operand::parse(text);
                 let before = text.strip_suffix(&operand.value).unwrap_or(text);
                 if let Some(rmw) = builtin.as_ref().filter(|_| index == 0) {
                     specimen.pass_pointer(self.memory_of(&operand), &mut operand, &rmw.value.ty);
-                } else if index < 2 && call.arguments.len() > 1 || operand.value.contains(['%', '@']) {
+                } else if index < 2 && call.arguments.len() > 1 && !is_immediate(index)
+                    || operand.value.contains(['%', '@'])
+                {
                     specimen.pass(&mut operand);
                 }
                 format!("{before}{}", operand.value)

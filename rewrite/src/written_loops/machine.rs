@@ -8,7 +8,10 @@ use atomicc_parser::Order;
 use super::state::{Exchange, State, Trail};
 use super::values::{self, Address, Byte, Term, Value};
 use crate::ir::lex::{split_list, split_type};
-use crate::ir::{Atomic, Call, Function, Header, Module, Operand, is_atomic, label, split_result, targets};
+use crate::ir::{
+    Atomic, Call, Function, Header, Module, Operand, is_atomic, label, result_type, split_result, targets,
+};
+use crate::nvptx;
 
 /// Libraries take a few hundred instructions, a dozen calls deep.
 const MOST_STEPS: usize = 4000;
@@ -176,6 +179,10 @@ impl<'p, 'a> Machine<'p, 'a> {
         registers: &Registers,
     ) -> Option<Value> {
         if let Some(call) = Call::parse(line) {
+            if nvptx::is_relaxed_load(line, &call) {
+                let address = self.address(call.arguments[0], registers)?;
+                return self.watch(address, &result_type(&line[..call.callee_at]));
+            }
             return self.execute_call(&call, registers);
         }
         if is_atomic(line) {
@@ -324,11 +331,16 @@ impl<'p, 'a> Machine<'p, 'a> {
         }
     }
 
+    /// A relaxed load.
+    fn watch(&mut self, address: Address, ty: &str) -> Option<Value> {
+        self.state.watched.push(address.clone());
+        self.state.read(&address, self.size(ty)?)
+    }
+
     fn execute_atomic(&mut self, instruction: Atomic, registers: &Registers) -> Option<Value> {
         let address = values::address(&self.value_of(&instruction.pointer, registers)?)?.clone();
         if instruction.operation == "load" && instruction.order == Order::Relaxed {
-            self.state.watched.push(address.clone());
-            return self.state.read(&address, self.size(&instruction.value.ty)?);
+            return self.watch(address, &instruction.value.ty);
         }
         let expected = self.value_of(&instruction.comparison.as_ref()?.expected, registers)?;
         let (new, size) =

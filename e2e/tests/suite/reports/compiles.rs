@@ -17,6 +17,7 @@ pub fn register(suite: &mut Suite) {
     suite.add("reports::files", only(&[19]), files);
     suite.add("reports::library", only(&[19]), library);
     suite.add("reports::ir-input", only(&[19]), ir_input);
+    suite.add("reports::immediate-operand", only(&[22]), immediate_operand);
 }
 
 const MIXED: &str = "
@@ -183,6 +184,14 @@ fn library(sandbox: &Sandbox) {
     assert!(by_block.reachable_from("k").contains("global_atomic_add_f32"));
     let (by_flag, _) = compile("", &last(&theirs.remedy, "-fatomic="));
     assert!(by_flag.reachable_from("_ZN7library4fillIdEEvPT_").contains("global_atomic_add_f64"));
+}
+
+fn immediate_operand(sandbox: &Sandbox) {
+    let fence = "call void @llvm.nvvm.fence.proxy.tensormap_generic.acquire.gpu(ptr %map, i32 128)";
+    sandbox.write("k.ll", format!("define void @k(ptr %map) {{\n  {fence}\n  ret void\n}}\n"));
+    let target = "--target=nvptx64-nvidia-cuda -march=sm_90 -Xclang -target-feature -Xclang +ptx83 -w";
+    let Outcome { code, stderr, .. } = sandbox.atomicxx(&format!("{target} -S k.ll -fatomic-report"));
+    assert!(code == Some(0) && stderr.contains("fence.proxy.tensormap"), "{stderr}");
 }
 
 fn ir_input(sandbox: &Sandbox) {
