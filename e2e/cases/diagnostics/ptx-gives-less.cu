@@ -13,3 +13,9 @@ KERNEL k(int *p) {
   [[clang::atomic(order(seq_cst))]] { PTX("fence.sc.gpu;\n\tst.relaxed.gpu.u32"); }
   [[clang::atomic(order(release))]] { __nvvm_membar_gl(); PTX("red.add.u32"); }
 }
+
+__device__ inline void atomicAdd(int *p) { PTX("red.relaxed.gpu.add.u32"); }
+KERNEL each_call_is_blamed(int *p) {
+  [[clang::atomic(order(release))]] { atomicAdd(p); } // ERROR 12: 'red.relaxed.gpu.add.u32'
+  [[clang::atomic(order(release))]] { atomicAdd(p); } // ERROR 12: 'red.relaxed.gpu.add.u32'
+}

@@ -17,6 +17,8 @@ pub struct Graph<'a> {
     pub mentions: Vec<usize>,
     /// It has an atomic, or calls a function by name that leads to one so.
     pub calls_atomic: Vec<bool>,
+    /// The same, for an atomic in inline assembly.
+    pub calls_assembly: Vec<bool>,
     /// It may lead to an atomic in any way, through pointers and tables too.
     pub reaches_atomic: Vec<bool>,
     /// It has a block, or mentions what leads to one.
@@ -69,6 +71,10 @@ impl<'a> Graph<'a> {
             module,
             mentions,
             has_label_addresses,
+            calls_assembly: closure(
+                atomic.iter().copied().filter(|&index| entities[index].text.contains(" asm ")),
+                &callers,
+            ),
             calls_atomic: closure(atomic.into_iter(), &callers),
             reaches_block: closure(
                 outlines

@@ -41,7 +41,8 @@ pub struct Instances<'a> {
     has_flag_type: bool,
     is_changed: bool,
     all: Vec<Instance>,
-    known: HashMap<(usize, Context), usize>,
+    /// With the block that a copy is for, if it is for only one.
+    known: HashMap<(usize, Context, Option<Location>), usize>,
     /// How many of `all` have their text.
     written: usize,
     /// The functions whose addresses we compare pointers with.
@@ -121,7 +122,11 @@ impl<'a> Instances<'a> {
         if !self.graph.reaches_atomic[index] || self.cannot_be_copied(index) || self.is_kernel(index) {
             context = self.public_context(index);
         }
-        let number = *self.known.entry((index, context)).or_insert_with(|| {
+        // Assembly may give one block the order that it asks for and not the next, and the error must say which.
+        let may_fall_short =
+            self.graph.calls_assembly[index] && context.is_in_api() && context.caller.names_scope_or_order();
+        let block = origin.filter(|_| may_fall_short).cloned();
+        let number = *self.known.entry((index, context, block)).or_insert_with(|| {
             self.all.push(Instance { entity: index, context, origin: origin.cloned(), text: None });
             self.all.len() - 1
         });
