@@ -40,7 +40,8 @@ impl Survey {
                 "atomics cannot be reported or checked for SPIR-V or an unknown GPU; name one with --offload-arch or -march"
             );
         }
-        let keeps_ir = job.has_prefixed("-emit-llvm") && (options.shows_output || !job.is_whole_program());
+        // OpenMP writes the locations into strings of the program.
+        let keeps_ir = job.has_prefixed("-emit-llvm") && (options.shows_output || job.has("-fopenmp"));
         let would_show = keeps_ir || job.shows_its_stages() || job.precompiles() || job.defers_optimising();
         Ok(if would_show { Survey::Only } else { Survey::OnTheWay })
     }

@@ -50,14 +50,16 @@ pub fn log(summary: &Summary, root: &Path) -> Value {
     let rules = CONCERNS.iter().map(|row| (row.1, row.3)).chain([CONFLICT, REGRESSION]);
     let rules = rules.map(|(id, text)| json!({ "id": id, "shortDescription": { "text": text } }));
     let folder = root.join("");
-    json!({
+    let mut log = json!({
         "version": "2.1.0",
         "runs": [{
             "tool": { "driver": { "name": "atomicc", "version": env!("CARGO_PKG_VERSION"), "rules": Value::from_iter(rules) } },
             "originalUriBaseIds": { ROOT: { "uri": uri(&folder.to_string_lossy()) } },
-            "results": Value::from_iter(regressions.chain(conflicts).chain(atomics)),
         }],
-    })
+    });
+    // Inside `json!` they would be copied at each level.
+    log["runs"][0]["results"] = Value::from_iter(regressions.chain(conflicts).chain(atomics));
+    log
 }
 
 fn uri(path: &str) -> String {

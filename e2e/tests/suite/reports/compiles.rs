@@ -38,7 +38,7 @@ const MODES: [&str; 13] = [
     "%bare --offload-arch=gfx906 -O0 -S",
     "%bare --offload-arch=gfx90a -O2 -S -g",
     "%bare --offload-arch=gfx90a -O2 -S -emit-llvm",
-    "%bare --offload-arch=gfx90a -O2 -c -fgpu-rdc",
+    "%bare --offload-arch=gfx90a -O2 -c -fgpu-rdc -emit-llvm",
     "%bare --offload-arch=gfx90a -O2 -S -save-temps -DBLOCK=[[clang::atomic(remote_memory)]]",
     "%bare --offload-arch=gfx90a -O2 -S -Rpass=inline -MD",
     "%ptx --cuda-gpu-arch=sm_70 -O0 -S",
@@ -70,13 +70,16 @@ fn same_code(sandbox: &Sandbox) {
 fn link_time(sandbox: &Sandbox) {
     sandbox.write("k.hip", [include_str!("headers.hip"), "int main() {}\n"].concat());
     let common = "%hip --offload-arch=gfx90a -fgpu-rdc -std=c++17 -O2";
-    sandbox.atomicxx(&format!("{common} -fatomic-report=report -c k.hip")).clean();
-    sandbox
-        .run_leaky(&sandbox.wrapper("atomicxx", &format!("{common} -w --hip-link k.o {LINK} -o app")))
-        .clean();
+    let [without, with] = ["", "-fatomic-report=report"].map(|flag| {
+        sandbox.atomicxx(&format!("{common} {flag} -c k.hip")).clean();
+        let link = sandbox.wrapper("atomicxx", &format!("{common} -w --hip-link k.o {LINK} -o app"));
+        sandbox.run_leaky(&link).clean();
+        disassemble(sandbox, "app", "gfx90a")
+    });
+    assert!(with.iter().eq(without.iter()));
     let entries = saved(sandbox, "report").concat();
     assert!(entries.iter().all(|entry| entry.at_link_time));
-    assert_agrees(&entries, &disassemble(sandbox, "app", "gfx90a"));
+    assert_agrees(&entries, &with);
 }
 
 const LOOPS: &str = "\
