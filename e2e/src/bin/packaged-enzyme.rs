@@ -163,9 +163,10 @@ fn main() -> Result<()> {
 
     let (mut output, stream) = (tempfile::tempfile()?, address(object()));
     let descriptor = std::os::fd::AsRawFd::as_raw_fd(&output) as usize;
-    // The stream does not own the file, and has no buffer to flush.
-    llvm.call("_ZN4llvm14raw_fd_ostreamC1Eibb", &[stream, descriptor, 0, 1])?;
+    // The stream does not own the file. Its destructor flushes it.
+    llvm.call("_ZN4llvm14raw_fd_ostreamC1Eibb", &[stream, descriptor, 0, 0])?;
     llvm.call("_ZNK4llvm6Module5printE", &[module[0], stream])?;
+    llvm.call("_ZN4llvm14raw_fd_ostreamD1Ev", &[stream])?;
     ir.clear();
     io::Seek::rewind(&mut output)?;
     output.read_to_string(&mut ir)?;
