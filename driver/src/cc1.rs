@@ -203,6 +203,10 @@ pub enum Stage<'a> {
     Differentiate(&'a Path),
     /// IR on standard input to optimised IR in this file.
     Optimise(&'a Path),
+    /// The same, to bitcode that keeps the order of each value's uses. A backend's choices depend on it.
+    OptimiseExactly(&'a Path),
+    /// Bitcode on standard input to its text in this file.
+    Print(&'a Path),
     /// IR on standard input to the job's output, without optimising it again if it is optimised.
     Back { is_optimised: bool },
 }
@@ -473,7 +477,7 @@ impl<'a> Cc1<'a> {
 
     pub fn arguments(&self, stage: Stage, sources: &SourceChanges) -> Vec<OsString> {
         let is_for_enzyme = matches!(stage, Stage::Simplify(_) | Stage::Differentiate(_));
-        let reads_ir = is_for_enzyme || matches!(stage, Stage::Optimise(_) | Stage::Back { .. });
+        let reads_ir = !matches!(stage, Stage::Whole | Stage::Diagnose | Stage::Expand | Stage::Front(_));
         let keeps = |flag: &&Flag| match flag.role {
             // It adds only what the IR declares and lacks.
             _ if is_for_enzyme && flag.name == "-mlink-builtin-bitcode" => {
@@ -528,6 +532,13 @@ impl<'a> Cc1<'a> {
             Stage::Optimise(output) => {
                 (&["-emit-llvm", "-no-emit-llvm-uselists", "-x", "ir", "-"], Some(output))
             }
+            Stage::OptimiseExactly(output) => {
+                (&["-emit-llvm-bc", "-emit-llvm-uselists", "-x", "ir", "-"], Some(output))
+            }
+            Stage::Print(output) => (
+                &["-emit-llvm", "-disable-llvm-passes", "-no-emit-llvm-uselists", "-x", "ir", "-"],
+                Some(output),
+            ),
             Stage::Back { is_optimised: true } => (&["-disable-llvm-passes", "-x", "ir", "-"], None),
             Stage::Back { is_optimised: false } => (&["-x", "ir", "-"], None),
         };

@@ -24,11 +24,10 @@ impl Records {
                 *self = Records::default();
                 Some(output)
             }
-            Stage::Optimise(output) => Some(output),
+            Stage::Optimise(output) | Stage::OptimiseExactly(output) => Some(output),
             Stage::Back { .. } => job.job.output(),
-            Stage::Whole | Stage::Diagnose | Stage::Expand | Stage::Simplify(_) | Stage::Differentiate(_) => {
-                return;
-            }
+            Stage::Whole | Stage::Diagnose | Stage::Expand | Stage::Print(_) => return,
+            Stage::Simplify(_) | Stage::Differentiate(_) => return,
         };
         self.traces.extend(read(trace_path(job, output)).and_then(|text| serde_json::from_slice(&text).ok()));
         self.remarks.extend(read(remarks_path(job)).filter(|text| !text.is_empty()));

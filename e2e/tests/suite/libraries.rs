@@ -14,6 +14,7 @@ pub fn register(suite: &mut Suite) {
     suite.add("libraries::thrust-and-cub", newer, thrust_and_cub);
     suite.add("libraries::ordinary-cuda-is-no-slower", older, ordinary_cuda_is_no_slower);
     suite.add("libraries::rocprim", only(&[15, 19]), rocprim);
+    suite.add("libraries::report-keeps-the-code", only(&[19]), report_keeps_the_code);
     suite.add("libraries::openmp-object", only(&[16, 19, 22]), openmp_object);
 }
 
@@ -150,6 +151,19 @@ fn rocprim(sandbox: &Sandbox) {
     assert_eq!(atomics(&functions.reachable_from("total")), ["global_atomic_add_f32"]);
     assert_eq!(atomics(&functions.reachable_from("untouched")), ["global_atomic_cmpswap"]);
     assert!(functions.iter().any(|(name, _)| name.contains("histogram")));
+}
+
+/// The backend's choices for this kernel depend on the order of its values' uses, which textual IR loses.
+fn report_keeps_the_code(sandbox: &Sandbox) {
+    let source = "#include <hip/hip_runtime.h>\n#include <rocprim/rocprim.hpp>
+        void sum(int *p, unsigned *count, size_t size) { (void)rocprim::reduce_by_key(p, size, p, p, 99, p, p, count); }";
+    sandbox.write("k.hip", source);
+    let [without, with] = ["", "-fatomic-report=report"].map(|flag| {
+        let command = "%hip --offload-arch=gfx90a --cuda-device-only -O2 -std=c++17 -w -c k.hip -o k.o";
+        sandbox.atomicxx(&format!("{command} {flag}")).clean();
+        std::fs::read(sandbox.path("k.o")).unwrap()
+    });
+    assert!(with == without);
 }
 
 /// Linking needs a device runtime that no package has, so the object's device code is compiled as the linker would.
