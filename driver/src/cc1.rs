@@ -437,6 +437,10 @@ impl<'a> Cc1<'a> {
             || self.has("-emit-llvm-bc")
     }
 
+    pub fn optimises(&self) -> bool {
+        self.has_prefixed("-O") && !self.has("-O0")
+    }
+
     /// Whether the driver leaves the optimiser to the job that reads this one's IR.
     pub fn defers_optimising(&self) -> bool {
         self.has_prefixed("-save-temps") || self.has_prefixed("-fembed-bitcode")

@@ -184,6 +184,10 @@ impl Backend for Prober<'_> {
 }
 
 impl report::Compiler for Prober<'_> {
+    fn optimises(&self) -> bool {
+        self.job.optimises()
+    }
+
     fn mnemonics(&mut self, samples: &[Sample]) -> Vec<Option<String>> {
         let (job, architecture) = (self.job, self.job.architecture());
         let features =

@@ -7,6 +7,7 @@
 //! No file or process is touched here, and IR that is not edited is copied byte for byte.
 
 mod aggregate;
+mod aggregation_state;
 pub mod amdgpu;
 mod api;
 pub mod block_names;

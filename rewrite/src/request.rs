@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use atomicc_parser::{Key, Options};
 
 use crate::Error;
-use crate::aggregate::Aggregation;
+use crate::aggregation_state::Aggregation;
 use crate::ir::Atomic;
 
 const TAG_PREFIX: &str = "atomicc:";

@@ -95,11 +95,10 @@ impl Compile<'_> {
     fn in_place_of_the_front_end(&self, stage: Stage) -> Vec<OsString> {
         const FUSION: &str = "-nvptx-fma-level";
         let job = self.job;
-        let is_optimised = job.has_prefixed("-O") && !job.has("-O0");
         let has_own_level =
             job.values("-mllvm").any(|option| option.as_encoded_bytes().contains_str(&FUSION[1..]));
         let fuses =
-            job.processor() == Processor::Nvptx && job.fuses_freely() && is_optimised && !has_own_level;
+            job.processor() == Processor::Nvptx && job.fuses_freely() && job.optimises() && !has_own_level;
         let fusion = fuses.then(|| ["-mllvm".into(), format!("{FUSION}=2").into()]);
         // A plugin such as Enzyme adds its passes when it sees source, or when it is named as a pass plugin.
         let has_passes = |plugin: &&Plugin| {

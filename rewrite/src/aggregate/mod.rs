@@ -11,10 +11,11 @@ mod uniformity;
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-pub use decision::{Aggregation, Memory, Site, can_combine};
+pub use decision::{Memory, Site, can_combine};
 pub use lanes::{Gpu, Lanes, Warp};
 
 use crate::Error;
+use crate::aggregation_state::Aggregation;
 use crate::ir::{Atomic, Builder, Entity, Function, Kind, Module, Patch};
 use crate::request::{Request, Strength};
 use uniformity::LaneUniformity;

@@ -4,7 +4,7 @@ use atomicc_parser::Scope;
 
 use super::{assembly, name_of, scope_named};
 use crate::Error;
-use crate::aggregate::Aggregation;
+use crate::aggregation_state::Aggregation;
 use crate::ir::{Atomic, Builder, Call, Fence, Operand, location};
 use crate::request::{Request, Stances, Strength, Tags};
 use crate::stand_ins::STAND_IN;

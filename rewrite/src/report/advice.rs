@@ -8,7 +8,7 @@ use super::outcomes::is_on_chip;
 use super::sites::{Kind, Site};
 use super::specimens::Specimen;
 use super::trials::Trials;
-use crate::aggregate::Aggregation;
+use crate::aggregation_state::Aggregation;
 
 /// What an instruction does that each promise excuses, and when the promise is true.
 const PROMISES: [(Key, &str, &str); 3] = [

@@ -30,6 +30,9 @@ use crate::{ApiCalls, Error, Settings, Target};
 pub trait Compiler: Backend {
     /// For each sample its [`Sample::mnemonics`], or `None` if it does not compile.
     fn mnemonics(&mut self, samples: &[Sample]) -> Vec<Option<String>>;
+
+    /// Whether the job is above `-O0`.
+    fn optimises(&self) -> bool;
 }
 
 /// The files that the job read.

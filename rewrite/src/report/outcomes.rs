@@ -169,7 +169,7 @@ pub fn read(
             continue;
         }
         let function = Function::parse(entity.text);
-        let surroundings = Surroundings::for_backend(&module, entity, &function);
+        let surroundings = Surroundings::for_backend(&module, entity, &function, compiler.optimises());
         for (number, line) in function.lines.iter().filter_map(|line| Some((number_of(line)?, line))) {
             let outcome = outcomes.entry(number).or_default();
             if let Some(text) = Call::parse(line).and_then(|call| call.inline_assembly()) {

@@ -10,7 +10,7 @@ use super::operations::Operation;
 use super::outcomes::{self, Outcome};
 use super::specimens::{Specimen, Surroundings};
 use super::{Compiler, lower};
-use crate::aggregate::Aggregation;
+use crate::aggregation_state::Aggregation;
 use crate::amdgpu::{self, metadata};
 use crate::ir::{Atomic, Call, Function, Module, Patch, is_atomic, with_attachment};
 use crate::request::{Request, Stance, Strength};

@@ -91,9 +91,14 @@ impl<'a> Surroundings<'a> {
     }
 
     /// As a backend sees them, which traces no pointer in a function that is not optimised.
-    pub fn for_backend(module: &'a Module<'a>, entity: &Entity, function: &'a Function) -> Self {
+    pub fn for_backend(
+        module: &'a Module<'a>,
+        entity: &Entity,
+        function: &'a Function,
+        optimises: bool,
+    ) -> Self {
         let all = Surroundings::new(module, entity, function);
-        let is_optimised = !module.attributes_of(entity).contains(" optnone ");
+        let is_optimised = optimises && !module.attributes_of(entity).contains(" optnone ");
         Surroundings { definitions: all.definitions.filter(|_| is_optimised), ..all }
     }
 

@@ -17,6 +17,7 @@ pub fn register(suite: &mut Suite) {
     suite.add("reports::files", only(&[19]), files);
     suite.add("reports::library", only(&[19]), library);
     suite.add("reports::ir-input", only(&[19]), ir_input);
+    suite.add("reports::unoptimised-ir", only(&[19]), unoptimised_ir);
     suite.add("reports::immediate-operand", only(&[22]), immediate_operand);
 }
 
@@ -187,6 +188,18 @@ fn library(sandbox: &Sandbox) {
     assert!(by_block.reachable_from("k").contains("global_atomic_add_f32"));
     let (by_flag, _) = compile("", &last(&theirs.remedy, "-fatomic="));
     assert!(by_flag.reachable_from("_ZN7library4fillIdEEvPT_").contains("global_atomic_add_f64"));
+}
+
+/// At `-O0` the backend traces no pointer, whether or not its function is marked `optnone`.
+fn unoptimised_ir(sandbox: &Sandbox) {
+    let source = "define void @k(ptr addrspace(1) %global) {
+        %p = addrspacecast ptr addrspace(1) %global to ptr
+        %old = atomicrmw add ptr %p, i32 1 monotonic\n  ret void\n}\n";
+    sandbox.write("k.ll", source);
+    let command =
+        "--target=amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib -O0 -w -S k.ll -o - -fatomic-report=report";
+    assert!(sandbox.atomicxx(command).clean().contains("flat_atomic_add"));
+    assert_eq!(saved(sandbox, "report").concat()[0].instructions, ["flat_atomic_add"]);
 }
 
 fn immediate_operand(sandbox: &Sandbox) {
