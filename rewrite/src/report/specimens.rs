@@ -18,6 +18,9 @@ const ATTRIBUTES: [&str; 3] = ["denormal", "unsafe-fp-atomics", "+tgsplit"];
 /// With one of these an update may leave memory as it is, and some backends make a load of it.
 const NEUTRAL_VALUES: [&str; 2] = ["0", "-1"];
 
+/// The types that describe a buffer or an image. Some backends crash on one that may differ between lanes.
+const DESCRIPTORS: [&str; 3] = ["<4 x i32>", "<8 x i32>", "ptr addrspace(8)"];
+
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Specimen {
     parameters: Vec<Operand>,
@@ -61,7 +64,10 @@ impl Specimen {
     /// `attributes` stands for [`Specimen::attributes`], and `suffix` follows the instruction.
     pub fn definition(&self, name: &str, attributes: &str, suffix: &str) -> String {
         let Specimen { cast, instruction, result_type: ty, .. } = self;
-        let parameters = Vec::from_iter(self.parameters.iter().map(Operand::to_string)).join(", ");
+        let parameter = |Operand { ty, value }: &Operand| {
+            format!("{ty}{} {value}", if DESCRIPTORS.contains(&&**ty) { " inreg" } else { "" })
+        };
+        let parameters = Vec::from_iter(self.parameters.iter().map(parameter)).join(", ");
         let (result, returned) = match (&**ty, self.is_result_used) {
             ("void", _) => ("", ""),
             (_, true) => ("%result = ", " %result"),

@@ -18,6 +18,7 @@ pub fn register(suite: &mut Suite) {
     suite.add("reports::library", only(&[19]), library);
     suite.add("reports::ir-input", only(&[19]), ir_input);
     suite.add("reports::unoptimised-ir", only(&[19]), unoptimised_ir);
+    suite.add("reports::buffer", only(&[22]), buffer);
     suite.add("reports::immediate-operand", only(&[22]), immediate_operand);
 }
 
@@ -200,6 +201,15 @@ fn unoptimised_ir(sandbox: &Sandbox) {
         "--target=amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib -O0 -w -S k.ll -o - -fatomic-report=report";
     assert!(sandbox.atomicxx(command).clean().contains("flat_atomic_add"));
     assert_eq!(saved(sandbox, "report").concat()[0].instructions, ["flat_atomic_add"]);
+}
+
+fn buffer(sandbox: &Sandbox) {
+    let source = "define void @k(<4 x i32> inreg %buffer) {
+        %old = call i32 @llvm.amdgcn.raw.buffer.atomic.swap.i32(i32 1, <4 x i32> %buffer, i32 0, i32 0, i32 0)
+        ret void\n}\n";
+    let command = "--target=amdgcn-amd-amdhsa -mcpu=gfx700 -nogpulib -O1 -w -S k.ll -fatomic-report=report";
+    sandbox.write("k.ll", source).atomicxx(command).clean();
+    assert_eq!(saved(sandbox, "report").concat()[0].instructions, ["buffer_atomic_swap"]);
 }
 
 fn immediate_operand(sandbox: &Sandbox) {
