@@ -33,23 +33,22 @@ impl Compile<'_> {
             self.survey_aside(resolved)?;
             return Ok(self.outcome(output, diagnostics));
         }
-        let is_edited = has_tags || needs_fusion;
-        let is_optimised = is_edited || self.survey == Survey::OnTheWay;
+        let is_optimised = has_tags || needs_fusion || self.survey == Survey::OnTheWay;
         let front_diagnostics = output.stderr.len();
-        let mut ir = resolved.to_owned();
+        // What the backend is to read, and the text that a report reads.
+        let (mut ir, mut optimised) = (resolved.to_owned(), resolved.to_owned());
         if has_tags && self.job.has("-disable-llvm-passes") {
             self.handover.tagged_ir = Some(ir.clone());
-        } else if is_edited {
-            ir = self.scratch.reserve("ll");
-            self.run_on_ir(Stage::Optimise(&ir), resolved, &mut output)?;
-        } else if is_optimised {
-            ir = self.scratch.reserve("bc");
-            self.run_on_ir(Stage::OptimiseExactly(&ir), resolved, &mut output)?;
-        }
-        let mut optimised = ir.clone();
-        if output.status.success() && is_optimised && !is_edited {
+        } else if has_tags || needs_fusion {
             optimised = self.scratch.reserve("ll");
-            self.run_on_ir(Stage::Print(&optimised), &ir, &mut output)?;
+            self.run_on_ir(Stage::Optimise(&optimised), resolved, &mut output)?;
+            ir.clone_from(&optimised);
+        } else if self.survey == Survey::OnTheWay {
+            (ir, optimised) = (self.scratch.reserve("bc"), self.scratch.reserve("ll"));
+            self.run_on_ir(Stage::OptimiseExactly(&ir), resolved, &mut output)?;
+            if output.status.success() {
+                self.run_on_ir(Stage::Print(&optimised), &ir, &mut output)?;
+            }
         }
         if output.status.success() && has_tags {
             let errors;
