@@ -21,14 +21,14 @@ pub fn register(suite: &mut Suite) {
     suite.add_on_each("enzyme::values", only(PAIRED), values);
     suite.add_on_each("enzyme::assembly", only(PAIRED), counts);
     suite.add_on_each("enzyme::options", only(PAIRED), options);
-    suite.add("enzyme::warnings", only(PAIRED), warnings);
-    suite.add("enzyme::guarded", only(PAIRED), guarded);
+    suite.add_on_each("enzyme::warnings", only(PAIRED), warnings);
+    suite.add_on_each("enzyme::guarded", only(PAIRED), guarded);
     suite.add("enzyme::sdk", only(&[20]), sdk);
     suite.add("enzyme::plugin", only(&[HAS_PLUGIN]), plugin);
-    suite.add("enzyme::reach", only(PAIRED), reach);
+    suite.add_on_each("enzyme::reach", only(PAIRED), reach);
     suite.add("enzyme::host", only(&[20]), host);
     suite.add("enzyme::failures", only(&[20]), failures);
-    suite.add("enzyme::later", only(PAIRED), later);
+    suite.add_on_each("enzyme::later", only(PAIRED), later);
     suite.add("enzyme::every-clang", every, every_clang);
 }
 
