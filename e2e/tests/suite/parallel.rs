@@ -44,15 +44,21 @@ fn compilers(sandbox: &Sandbox) -> usize {
     command_lines.filter(|line| line.contains("\0-cc1\0") && line.contains(&mark)).count()
 }
 
-/// Waits for that many, and then a while for any more.
+/// Waits until that many have run for a while. A count can be met in passing, between two stages of a job.
 #[track_caller]
 fn assert_compilers(sandbox: &Sandbox, expected: usize) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while compilers(sandbox) != expected && Instant::now() < deadline {
+    let start = Instant::now();
+    let mut steady_since = start;
+    loop {
+        let found = compilers(sandbox);
+        if found != expected {
+            assert!(start.elapsed() < Duration::from_secs(60), "{found} compilers run, not {expected}");
+            steady_since = Instant::now();
+        } else if steady_since.elapsed() > Duration::from_millis(300) {
+            return;
+        }
         std::thread::sleep(Duration::from_millis(10));
     }
-    std::thread::sleep(Duration::from_millis(300));
-    assert_eq!(compilers(sandbox), expected);
 }
 
 #[track_caller]
