@@ -49,7 +49,7 @@ pub fn register(suite: &mut Suite) {
         );
     }
     suite.add("aggregate::assembles", crate::every, assembles);
-    suite.add("aggregate::optimised-again", crate::every_third(2, crate::every), optimised_again);
+    suite.add_on_one("aggregate::optimised-again", crate::every, optimised_again);
 }
 
 fn write_sources(sandbox: &Sandbox) {

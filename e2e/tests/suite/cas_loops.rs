@@ -7,11 +7,11 @@ use atomicc_e2e::sandbox::Sandbox;
 use regex::Regex;
 
 use crate::cases::CASES;
-use crate::{Suite, every, every_third, is_in_share, only};
+use crate::{Suite, every, is_in_share, only};
 
 pub fn register(suite: &mut Suite) {
     // Later backends make all of these loops themselves.
-    suite.add("cas-loops::amdgpu", every_third(1, |clang| clang.version <= 21), amdgpu);
+    suite.add_on_one("cas-loops::amdgpu", |clang| clang.version <= 21, amdgpu);
     suite.add("cas-loops::nvptx", only(&[14, 19, 23]), nvptx);
     suite.add("cas-loops::replaced-assemble", every, replaced_assemble);
     // The one has only integer instructions, and the other has floats and pairs too.

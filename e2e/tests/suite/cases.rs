@@ -2,8 +2,8 @@
 //!
 //! At the top of a file:
 //! - `// RUN: arguments` is one compile to assembly. `// RUN(17-): ...` is for those clangs only.
-//! - `// EACH: a | b` repeats every run with each of these arguments. A run that reads an SDK's headers takes
-//!   them in turns by clang, unless `ATOMICC_EXHAUSTIVE` is set.
+//! - `// EACH: a | b` repeats every run with each of these arguments. The clangs take them in turns, unless
+//!   `ATOMICC_EXHAUSTIVE` is set.
 //!
 //! Beside the code, each for the function that it stands in and all which that calls:
 //! - `// WANT: regex` and `// NEVER: regex`, with versions in parentheses if need be.
@@ -21,7 +21,7 @@ use atomicc_e2e::sandbox::{Outcome, Sandbox};
 use atomicc_e2e::toolchain::Clang;
 use regex::Regex;
 
-use crate::{Suite, is_in_share};
+use crate::{STRIDE, Suite, is_in_share};
 
 pub const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/cases");
 
@@ -66,14 +66,17 @@ pub fn register(suite: &mut Suite) {
         let runs: Vec<_> = directives.iter().filter(|directive| directive.kind == "RUN").cloned().collect();
         assert!(!runs.is_empty(), "{} has no RUN line", file.display());
         let name = format!("cases::{}", file.strip_prefix(CASES).unwrap().display());
-        // An SDK's headers take most of such a test's time.
-        let is_slow = runs.iter().any(|run| run.needs_an_sdk());
-        let add = if is_slow { Suite::add } else { Suite::add_on_each };
+        // An SDK's headers are slow to read, and our errors depend little on the clang.
+        let is_sampled = directives.iter().any(|line| line.needs_an_sdk() || line.kind == "ERROR");
+        let add = if is_sampled { Suite::add } else { Suite::add_on_each };
+        let stride = if is_sampled { STRIDE } else { 1 };
         add(
             suite,
             &name,
             |clang: &Clang| runs.iter().any(|run| run.versions.contains(&clang.version)),
-            move |sandbox: &Sandbox| run(sandbox, &file, &directives),
+            move |sandbox: &Sandbox| {
+                run(sandbox, &file, &directives, sandbox.clang.version as usize / stride)
+            },
         );
     }
 }
@@ -97,7 +100,7 @@ fn parse(source: &str) -> Vec<Directive> {
     directives
 }
 
-fn run(sandbox: &Sandbox, file: &Path, directives: &[Directive]) {
+fn run(sandbox: &Sandbox, file: &Path, directives: &[Directive], turn: usize) {
     let name = file.file_name().unwrap().to_str().unwrap();
     sandbox.write(name, fs::read(file).unwrap());
     std::os::unix::fs::symlink(Path::new(CASES).join("include"), sandbox.path("include")).unwrap();
@@ -105,11 +108,9 @@ fn run(sandbox: &Sandbox, file: &Path, directives: &[Directive]) {
         directives.iter().filter(|directive| directive.versions.contains(&sandbox.clang.version)).collect();
     let of_kind = |kind: &'static str| directives.iter().filter(move |directive| directive.kind == kind);
     let variants: Vec<_> = of_kind("EACH").flat_map(|each| each.text.split('|')).collect();
-    for run in of_kind("RUN") {
+    for (turn, run) in (turn..).zip(of_kind("RUN")) {
         let variants = if variants.is_empty() { &[""] } else { &variants[..] };
-        let shares = if run.needs_an_sdk() { variants.len() } else { 1 };
-        let turns = (sandbox.clang.version as usize..).zip(variants);
-        for (_, variant) in turns.filter(|&(turn, _)| is_in_share(turn, shares)) {
+        for (_, variant) in (turn..).zip(variants).filter(|&(turn, _)| is_in_share(turn, variants.len())) {
             let folders = if name.ends_with(".ll") { "" } else { "-I include -isystem include/system" };
             let arguments = format!("{} {variant} {folders} -S -o out {name}", run.text);
             _ = fs::remove_file(sandbox.path("out"));

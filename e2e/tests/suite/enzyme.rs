@@ -9,7 +9,7 @@ use regex::Regex;
 
 use crate::reports::truth::mnemonics;
 use crate::reports::{Entry, saved};
-use crate::{Suite, every, is_exhaustive, only};
+use crate::{STRIDE, Suite, every, is_exhaustive, only};
 
 const AMDGPU: &str = "%bare --offload-arch=gfx90a";
 const NVPTX: &str = "%ptx --cuda-gpu-arch=sm_70 -std=c++17";
@@ -427,7 +427,7 @@ fn every_clang(sandbox: &Sandbox) {
         ),
     );
     sandbox.write_script("keep", "tee given.ll");
-    let level = ["-O0", "-O2 -g", "-O3"][sandbox.clang.version as usize % 3];
+    let level = ["-O0", "-O2 -g", "-O3"][sandbox.clang.version as usize / STRIDE % 3];
     let arguments = format!(
         "{target} {level} -include gpu.h -fatomic-enzyme=./keep -Wno-atomic-unreached -S -emit-llvm -o - both.cu"
     );

@@ -4,7 +4,7 @@
 //! The blocks govern integer adds, which no option changes, so clang is right to ignore them.
 //! On NVPTX, where every atomic changes, they govern none.
 //!
-//! Each row runs on every third clang, or on all with `ATOMICC_EXHAUSTIVE` set.
+//! Each row runs on one clang, or on all with `ATOMICC_EXHAUSTIVE` set.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 use atomicc_e2e::sandbox::{BINARIES, Sandbox};
 use regex::bytes::Regex;
 
-use crate::{Suite, every_third};
+use crate::Suite;
 
 const HEADER: &str = r#"#pragma once
 #if defined(__HIP__) || defined(__CUDA__)
@@ -283,10 +283,10 @@ const ROWS: &[Row] = &[
 ];
 
 pub fn register(suite: &mut Suite) {
-    for (index, row) in ROWS.iter().enumerate() {
-        suite.add(
+    for row in ROWS {
+        suite.add_on_one(
             &format!("fidelity::{}", row.name),
-            every_third(index, |clang| clang.version >= row.since),
+            |clang| clang.version >= row.since,
             move |sandbox| {
                 compare(sandbox, row, "", &[]);
                 compare(sandbox, row, "[[clang::atomic(remote_memory)]]", row.rewritten);

@@ -7,7 +7,7 @@ use atomicc_e2e::assembly::Functions;
 use atomicc_e2e::sandbox::{Outcome, Sandbox};
 use atomicc_e2e::toolchain;
 
-use crate::{Suite, only};
+use crate::{Suite, is_exhaustive, only};
 
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/hardware");
 const WRONG: Option<i32> = Some(1);
@@ -15,7 +15,8 @@ const NO_GPU: Option<i32> = Some(77);
 
 pub fn register(suite: &mut Suite) {
     suite.add("hardware::nvidia", only(&[19]), nvidia);
-    suite.add("hardware::amd", only(&[19]), amd);
+    // It takes minutes, and `nvidia` builds the same kernels.
+    suite.add("hardware::amd", |clang| is_exhaustive() && clang.version == 19, amd);
     suite.add("hardware::cpu", only(&[19]), cpu);
     suite.add("hardware::histories", only(&[19]), histories);
 }

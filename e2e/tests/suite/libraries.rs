@@ -5,11 +5,11 @@ use atomicc_e2e::sandbox::{Outcome, Sandbox};
 use atomicc_e2e::toolchain;
 
 use crate::programs::{LINK, disassemble};
-use crate::{Suite, every_third, is_exhaustive, only};
+use crate::{Suite, is_exhaustive, only};
 
 pub fn register(suite: &mut Suite) {
     // Clang 14 and 15 cannot read CUDA 12's headers.
-    suite.add("libraries::cuda", every_third(2, |clang| clang.version >= 16), cuda);
+    suite.add_on_one("libraries::cuda", |clang| clang.version >= 16, cuda);
     let [older, newer] = [&[19][..], &[22]].map(|own| only(if is_exhaustive() { &[19, 22] } else { own }));
     suite.add("libraries::thrust-and-cub", newer, thrust_and_cub);
     suite.add("libraries::ordinary-cuda-is-no-slower", older, ordinary_cuda_is_no_slower);

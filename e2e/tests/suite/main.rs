@@ -27,26 +27,31 @@ use atomicc_e2e::sandbox::Sandbox;
 use atomicc_e2e::toolchain::{Clang, TOOLCHAIN};
 use libtest_mimic::{Arguments, Trial};
 
+/// How far apart the clangs of most tests are.
+const STRIDE: usize = 3;
+
 #[derive(Default)]
 struct Suite(Vec<Trial>);
 
 impl Suite {
-    /// Adds a test for every other clang that `applies`, or with `ATOMICC_EXHAUSTIVE` for each. Its name says which half.
+    /// Adds a test for every third clang that `applies`, or with `ATOMICC_EXHAUSTIVE` for each.
     fn add(
         &mut self,
         name: &str,
         applies: impl Fn(&Clang) -> bool,
         test: impl Fn(&Sandbox) + Clone + Send + 'static,
     ) {
-        let all =
-            Vec::from_iter(TOOLCHAIN.clang.iter().filter(|clang| applies(clang)).map(|clang| clang.version));
-        let turn: usize = name.bytes().map(usize::from).sum();
-        let is_taken = |index| all.len() == 1 || is_in_share(index + turn, 2);
-        self.add_on_each(
-            name,
-            |clang| all.iter().position(|&version| version == clang.version).is_some_and(is_taken),
-            test,
-        );
+        self.add_on_each(name, sample(name, STRIDE, applies), test);
+    }
+
+    /// Adds a slow test for one clang that `applies`, or with `ATOMICC_EXHAUSTIVE` for each.
+    fn add_on_one(
+        &mut self,
+        name: &str,
+        applies: impl Fn(&Clang) -> bool,
+        test: impl Fn(&Sandbox) + Clone + Send + 'static,
+    ) {
+        self.add_on_each(name, sample(name, TOOLCHAIN.clang.len(), applies), test);
     }
 
     /// Adds a test for each clang that `applies`.
@@ -76,9 +81,15 @@ fn is_in_share(case: usize, shares: usize) -> bool {
     is_exhaustive() || case.is_multiple_of(shares)
 }
 
-/// Of the clangs that `apply`, every third. Tests with different `turn`s get different ones.
-fn every_third(turn: usize, applies: impl Fn(&Clang) -> bool) -> impl Fn(&Clang) -> bool {
-    move |clang| applies(clang) && is_in_share(clang.version as usize + turn, 3)
+/// One in each `stride` of the clangs that `apply`, and at least one. Different names get different ones.
+fn sample(name: &str, stride: usize, applies: impl Fn(&Clang) -> bool) -> impl Fn(&Clang) -> bool {
+    let all =
+        Vec::from_iter(TOOLCHAIN.clang.iter().filter(|clang| applies(clang)).map(|clang| clang.version));
+    let turn: usize = name.bytes().map(usize::from).sum();
+    move |clang| {
+        let index = all.iter().position(|&version| version == clang.version);
+        index.is_some_and(|index| is_in_share(index + turn, stride.min(all.len())))
+    }
 }
 
 fn every(_: &Clang) -> bool {

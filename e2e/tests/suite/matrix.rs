@@ -2,7 +2,8 @@
 //!
 //! Each atomic is compiled on a global and on a generic pointer, relaxed with its result unused and
 //! `seq_cst` with its result used. Unless `ATOMICC_EXHAUSTIVE` is set, an operation and type get two of those
-//! eight settings of scope, pointer and order. Any four clangs in a row get them all.
+//! eight settings of scope, pointer and order. Any four clangs in a row get them all. One sibling
+//! architecture in four is then tried.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
@@ -74,7 +75,7 @@ pub fn register(suite: &mut Suite) {
         );
     }
     for (versions, siblings) in SIBLINGS {
-        for sibling in siblings.split(' ') {
+        for (_, sibling) in siblings.split(' ').enumerate().filter(|&(turn, _)| is_in_share(turn, SHARES)) {
             suite.add(&format!("matrix::{sibling}"), only(versions), |sandbox| {
                 compare(sandbox, sibling, Extent::Sample)
             });

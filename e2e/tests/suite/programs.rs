@@ -5,12 +5,12 @@ use atomicc_e2e::sandbox::{BINARIES, Sandbox};
 use atomicc_e2e::toolchain::{Clang, oracle};
 
 use crate::unchanged::scaffolding_in;
-use crate::{Suite, every, every_third, only};
+use crate::{Suite, every, only};
 
 pub fn register(suite: &mut Suite) {
     let links_hip = |clang: &Clang| clang.links_hip;
-    suite.add("programs::object-and-executable", every_third(1, links_hip), object_and_executable);
-    suite.add("programs::relocatable-device-code", every_third(0, links_hip), relocatable_device_code);
+    suite.add_on_one("programs::object-and-executable", links_hip, object_and_executable);
+    suite.add_on_one("programs::relocatable-device-code", links_hip, relocatable_device_code);
     suite.add("programs::file-local-copies", every, file_local_copies);
     suite.add("programs::openmp-integers", only(&[14]), openmp_integers);
     suite.add("programs::hipcc", only(&[15]), hipcc);

@@ -11,7 +11,7 @@ use atomicc_e2e::toolchain::{Clang, oracle};
 use regex::Regex;
 
 use super::{Entry, saved};
-use crate::{Suite, every, every_third, is_exhaustive, matrix, only};
+use crate::{Suite, every, is_exhaustive, matrix, only};
 
 const SHARES: usize = 23;
 
@@ -34,7 +34,7 @@ pub fn register(suite: &mut Suite) {
         });
     }
     let headers = include_str!("headers.hip");
-    suite.add("reports::hip-headers", every_third(1, every), move |sandbox| {
+    suite.add_on_one("reports::hip-headers", every, move |sandbox| {
         check(sandbox, headers, "-x hip %hip --cuda-device-only -std=c++17 --offload-arch=gfx90a -O2");
     });
     for (name, version, flags) in [
